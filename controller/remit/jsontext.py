@@ -1,0 +1,65 @@
+"""JSON from callers, read so that what is validated, shown and sent cannot differ."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+from remit.errors import Invalid
+from remit.limits import LIMITS
+
+_LONG_NUMBER = re.compile(rb"\d{19}")
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+
+
+def canonical(value: object) -> bytes:
+    """One spelling for equal values, whatever the order of their keys."""
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def read_exact(data: bytes) -> Any:
+    """Parse JSON, refusing duplicate keys, integers beyond 64 bits and deep nesting."""
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    try:
+        value = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg or "recursion" in error.msg:
+            raise _too_deep() from None
+        raise Invalid(f"this is not valid JSON: {error}") from None
+    if data.count(b"{") + data.count(b"[") > LIMITS.json_depth:
+        _check_depth(value)
+    # orjson keeps the last duplicate and rounds big integers. A dropped key takes a colon with it.
+    if orjson.dumps(value).count(b":") != data.count(b":") or _LONG_NUMBER.search(data) or _ESCAPED_COLON.search(data):
+        json.loads(data, object_pairs_hook=_refuse_duplicates, parse_int=_refuse_beyond_64_bits)
+    return value
+
+
+def _too_deep() -> Invalid:
+    return Invalid(f"the JSON is nested too deeply; {LIMITS.describe('json_depth')}")
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(LIMITS.json_depth):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent if type(parent) is list else ())
+            if type(child) in (dict, list)
+        ]
+    if level:
+        raise _too_deep()
+
+
+def _refuse_duplicates(pairs: list[tuple[str, object]]) -> None:
+    seen = set()
+    for key, _ in pairs:
+        if key in seen:
+            raise Invalid(f"the key {key[:100]!r} appears twice; give it once")
+        seen.add(key)
+
+
+def _refuse_beyond_64_bits(digits: str) -> None:
+    if len(digits) > 20 or not -(2**63) <= int(digits) < 2**64:
+        raise Invalid(f"the integer {digits[:40]} does not fit in 64 bits; send it as a string")
