@@ -1,0 +1,1 @@
+"""Autopilot: people answer only the decisions that are really theirs."""

@@ -1,0 +1,48 @@
+"""Words that several parts of the classifier look for, in English, Korean and Japanese."""
+
+import re
+
+KEYWORD = r"recommended|recommendation|권장안?|추천안?|推奨案?|おすすめ|オススメ"
+MENTION = re.compile(r"recommend|권장|추천|推奨|おすすめ|オススメ", re.I)
+
+WITHDRAWAL = re.compile(
+    r"\b(?:(?:not|never|no longer|previously|formerly|originally|was|less|least) recommend|n't recommend"
+    r"|recommend\w* against|withdrawn|superseded|retracted|rescinded|obsolete|outdated)"
+    r"|비권장|비추천|(?:권장|추천)하지|철회|非推奨|推奨(?:しない|しません|され[なま])|撤回",
+    re.I,
+)
+CONDITION = re.compile(
+    r"\b(?:if|unless|provided|providing|assuming|as long as|so long as|depending|depends|otherwise|subject to)\b"
+    r"|경우|[다라으하되]면(?!\w)|場合|なら(?!な)|であれば",
+    re.I,
+)
+# What may follow "recommended" and leave it unconditional: it names this project or a purpose, not a kind of project.
+MEANT = (
+    r"for (?:(?:an? |the )?(?:mvp|v1|phase 1|first (?:release|version))|now|you|(?:this|our|your) \w+"
+    r"|simplicity|consistency|speed|clarity|safety|maintainability)\b(?: (?:scope|scale|stage|phase|size|case))?"
+    r"|to (?:start|begin)(?: with)?|here"
+)
+
+_LABEL_IN_PROSE = re.compile(r"(?<![A-Za-z0-9_/.#+-])[A-Z](?![A-Za-z0-9_#+'-])|(?<=[Oo]ption )\d")
+_ARTICLE = re.compile(r"A (?!is\b|was\b|if\b|for\b|or\b|and\b|when\b|would\b|instead\b)[a-z]")
+_LEADING_LABEL = re.compile(
+    r"[\s✅✔✓☑⭐★→👉]*(?:(?:option|choice|옵션|선택지|選択肢|案) ?)?[(\[\"']?([a-z]|\d{1,2})"
+    r"(?![a-z0-9#+]|[.,:'-]\d|'[a-z]|-[a-z]|\.[a-z]\.)(?:案|안|번)?[)\]\"']?",
+    re.I,
+)
+
+
+def labels_in(text: str) -> set[str]:
+    """The option labels that a piece of prose may be naming."""
+    return {match[0] for match in _LABEL_IN_PROSE.finditer(text) if not _ARTICLE.match(text, match.start())}
+
+
+def leading_label(text: str) -> tuple[str, str]:
+    """The label that the text starts with, if any, and the rest."""
+    match = _LEADING_LABEL.match(text)
+    return (match[1].upper(), text[match.end() :]) if match else ("", text)
+
+
+def comparable(text: str) -> str:
+    """A name without case, framing punctuation or an article. Symbols stay: `C++` is not `C#`."""
+    return re.sub(r"^(?:an?|the) ", "", text.casefold().strip(" \"'“”「」").rstrip(" .。!,;:"))
