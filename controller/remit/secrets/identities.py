@@ -55,7 +55,9 @@ def find_age_identities() -> Identities:
         found.usable += keys
         if others:
             found.problems.append(f"{source} holds something that is no plain age key")
-            found.needs_sops |= any(word.startswith(("AGE-", "age-encryption.org", "-----BEGIN")) for word in others)
+            found.needs_sops |= any(
+                word.startswith(("AGE-PLUGIN-", "age-encryption.org", "-----BEGIN")) for word in others
+            )
     return found
 
 

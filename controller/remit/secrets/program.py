@@ -41,7 +41,7 @@ def _refuse_foreign_vault(node: Any, field: str = "") -> None:
     """sops sends this machine's Vault token to whatever address a file names, and a commit can name any."""
     if isinstance(node, dict):
         for key, child in node.items():
-            _refuse_foreign_vault(child, str(key).lower())
+            _refuse_foreign_vault(child, str(key).casefold())
     elif isinstance(node, list):
         for child in node:
             _refuse_foreign_vault(child, field)
