@@ -89,7 +89,7 @@ def test_any_mix_of_escapes_is_found(secret, data):
 def test_json_stays_valid_and_loses_the_secret(secret, before, after, ensure_ascii):
     body = json.dumps(["⟦" + before + secret + after + "⟧", True], ensure_ascii=ensure_ascii).encode()
     text, flag = json.loads(Redactor([secret]).scrub(body))
-    assert flag is True and "[redacted]" in text and secret not in text
+    assert flag is True and "[redacted]" in text and not any(secret in piece for piece in text.split("[redacted]"))
 
 
 @pytest.mark.parametrize(
