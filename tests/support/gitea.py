@@ -45,6 +45,7 @@ class Gitea:
             base_url=f"{url}/api/v1", headers={"Authorization": f"token {token}"}, timeout=60, trust_env=False
         )
         self._numbers = itertools.count(1)
+        self._token_numbers = itertools.count(1)
         self._tokens = {}
 
     def create_repo(self, name=None):
@@ -57,11 +58,13 @@ class Gitea:
         if name not in self._tokens:
             user = {"username": name, "email": f"{name}@example.com", "password": PASSWORD}
             self.api.post("/admin/users", json=user | {"must_change_password": False}).raise_for_status()
-            made = self.api.post(
-                f"/users/{name}/tokens", json={"name": "tests", "scopes": ["all"]}, auth=(name, PASSWORD)
-            )
-            self._tokens[name] = made.raise_for_status().json()["sha1"]
+            self._tokens[name] = self.create_token(name, "all")
         return self._tokens[name]
+
+    def create_token(self, login, *scopes):
+        wanted = {"name": f"token-{next(self._token_numbers)}", "scopes": scopes}
+        made = self.api.post(f"/users/{login}/tokens", json=wanted, auth=(login, PASSWORD))
+        return made.raise_for_status().json()["sha1"]
 
     def add_collaborator(self, repo, name, permission="write"):
         """The token of a user who has this permission on the repository."""

@@ -109,7 +109,8 @@ class Api:
         if limited or status == 408 or status >= 500:
             if limited and wait_asked is None:
                 wait_asked = _USUAL_WAIT_SECONDS
-            self._quiet_until = time.monotonic() + (wait_asked or 0)
+            if wait_asked:
+                self._quiet_until = time.monotonic() + wait_asked
             raise self._unavailable(f"answered {status} ({reason})", wait_asked)
         has_next_page = "next" in response.links or bool(response.headers.get("x-next-page"))
         return Answer(f"{method} {self._url}{path.partition('?')[0]}", status, document, reason, has_next_page)

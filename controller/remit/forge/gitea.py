@@ -33,7 +33,8 @@ class Gitea(HubLike):
             return pull
         # Gitea goes on reporting the branch's tip after the merge. The pull request's own ref stays at what was merged.
         answer = self._api.get(f"/git/refs/pull/{number}/head")
-        return pull if answer.status == 404 else replace(pull, head=answer.many(_Ref)[0].sha)
+        refs = [] if answer.status == 404 else answer.many(_Ref)
+        return replace(pull, head=refs[0].sha) if refs else pull
 
     def _closed_by(self, number: int) -> str | None:
         # Without a page, the whole timeline comes at once.
