@@ -29,9 +29,9 @@ def visible(text: str, *, keep: str = "") -> str:
     return _NOT_PLAIN.sub(spell, text)
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion to append to a message, or nothing."""
-    close = difflib.get_close_matches(word[:200], list(known), n=1)
+    close = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""
 
 

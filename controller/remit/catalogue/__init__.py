@@ -1,0 +1,1 @@
+"""Where plugin files come from: catalogues and importers."""

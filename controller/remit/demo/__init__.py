@@ -1,0 +1,1 @@
+"""`remit demo`: the real controller on a copy of the example, narrated."""

@@ -1,0 +1,1 @@
+"""The Doctor: from an agent's work record to a proposal."""

@@ -1,0 +1,168 @@
+"""Deciding a call. Deny beats ask, ask beats allow, and with no grant there is no call."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from remit.config import own
+from remit.config.agents import EFFECTS, Effect, RuleEntry
+from remit.config.expressions import EvaluationError
+from remit.config.files import File
+from remit.config.snapshot import Action, Config
+
+
+@dataclass(frozen=True)
+class Verdict:
+    effect: Effect
+    rule: str
+    """The entry that decided, such as `ask helpdesk.refund when params.amount > 50`."""
+    place: str = ""
+    """Its `file:line`, if it is written anywhere."""
+    reason: str = ""
+
+    @cached_property
+    def cited(self) -> str:
+        return f"{self.place} {self.rule}" if self.place else self.rule
+
+
+NO_GRANT = Verdict("deny", "no grant")
+_ALWAYS_PARKED = Verdict("ask", "always asks", reason="A person approves every call of this action.")
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    effect: Effect
+    entry: RuleEntry
+    file: File[Any] | None = None
+    location: tuple[str | int, ...] = ()
+    guard_rail: bool = False
+
+    def grants(self, action: Action) -> bool:
+        return self.effect != "deny" and not self.guard_rail and (not action.own or self.entry.action == action.name)
+
+    @property
+    def text(self) -> str:
+        when = f" when {' '.join(self.entry.when.source.split())}" if self.entry.when else ""
+        return f"{self.effect} {self.entry.action}{when}"
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return Verdict(self.effect, self.text, self.file.place(*self.location) if self.file else "", self.entry.reason)
+
+
+class Access:
+    """The rules that bear on one agent calling one action."""
+
+    def __init__(self, agent: str, action: Action, rules: Sequence[Rule]) -> None:
+        self.agent = agent
+        self.action = action
+        self.rules = rules
+        conditions = [rule.entry.when for rule in rules if rule.entry.when]
+        self.conditional = bool(conditions)
+        self.reads_settled = any("settled" in condition.variables for condition in conditions)
+
+    @cached_property
+    def possible(self) -> bool:
+        """Whether any call could be granted."""
+        denied = any(rule.effect == "deny" and not rule.entry.when for rule in self.rules)
+        return not denied and any(rule.grants(self.action) for rule in self.rules)
+
+    @cached_property
+    def _fixed(self) -> Verdict:
+        return self._strictest(self.rules)
+
+    def decide(self, params: dict[str, Any], settled: bool = False) -> Verdict:
+        if not self.conditional:
+            return self._fixed
+        scope = {"params": params, "agent": self.agent, "action": self.action.facts, "settled": settled}
+        matching = []
+        for rule in self.rules:
+            try:
+                if rule.entry.when is None or rule.entry.when.holds(scope):
+                    matching.append(rule)
+            except EvaluationError as error:
+                reason = f"The rule could not be evaluated ({error}), so it denies."
+                return Verdict("deny", rule.text, rule.verdict.place, reason)
+        return self._strictest(matching)
+
+    def refusal(self) -> Verdict:
+        """Why no call at all is `possible`."""
+        return self._strictest([rule for rule in self.rules if not rule.entry.when])
+
+    def _strictest(self, matching: Sequence[Rule]) -> Verdict:
+        # `rules` is sorted with the strictest first.
+        if matching and matching[0].effect == "deny":
+            return matching[0].verdict
+        if not any(rule.grants(self.action) for rule in matching):
+            return NO_GRANT
+        if matching[0].effect == "allow" and self.action.name in own.ALWAYS_PARKED:
+            return _ALWAYS_PARKED
+        return matching[0].verdict
+
+
+class Policy:
+    """One config's rules, sorted out for each agent when it is first asked about."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self._guard_rails = list(_rules_in(config.settings_file, guard_rail=True))
+        self._role_rules = {name: list(_rules_in(file)) for name, file in config.roles.items()}
+        self._access: dict[str, dict[str, Access]] = {}
+
+    def rules_of(self, agent: str) -> list[Rule]:
+        """The agent's own rules, its roles', what its kind and model imply, and the guard rails; strictest first."""
+        file = self.config.agents[agent]
+        spec = file.model
+        rules = [*_rules_in(file), *(rule for role in spec.roles for rule in self._role_rules[role])]
+        if spec.model:
+            rules.append(Rule("allow", RuleEntry(action=f"{spec.model.system}.chat"), file, ("model",)))
+        rules += [*_STANDING, *(_WATCHING if spec.kind == "watcher" else ()), *self._guard_rails]
+        return sorted(rules, key=lambda rule: -EFFECTS.index(rule.effect))
+
+    def access_of(self, agent: str) -> dict[str, Access]:
+        """Each action that one of the agent's own or its roles' rules names. Any other is denied."""
+        if (known := self._access.get(agent)) is not None:
+            return known
+        if agent not in self.config.agents:
+            return {}
+        bearing: dict[str, list[Rule]] = defaultdict(list)
+        rules = self.rules_of(agent)
+        named = {
+            action.name for rule in rules if not rule.guard_rail for action in self.config.matching(rule.entry.action)
+        }
+        for rule in rules:
+            for action in self.config.matching(rule.entry.action):
+                if action.name in named and _bears_on(rule, action):
+                    bearing[action.name].append(rule)
+        access = {name: Access(agent, self.config.actions[name], bearing[name]) for name in sorted(bearing)}
+        self._access[agent] = access
+        return access
+
+    def actions_of(self, agent: str) -> list[Action]:
+        """What the agent is listed: the actions that it could be granted, on enabled systems."""
+        access = self.access_of(agent).values()
+        return [each.action for each in access if each.possible and each.action.system.spec.enabled]
+
+    def decide(self, agent: str, action: str, params: dict[str, Any], settled: bool = False) -> Verdict:
+        """The verdict on parameters that are already checked."""
+        access = self.access_of(agent).get(action)
+        if access is None:
+            return NO_GRANT
+        return access.decide(params, settled) if access.possible else access.refusal()
+
+
+def _bears_on(rule: Rule, action: Action) -> bool:
+    # A broad pattern must not take away an agent's means to report an obstacle or to use an approval.
+    return action.name not in own.EVERY_AGENT_HAS or rule.entry.action.startswith("remit.")
+
+
+def _rules_in(file: File[Any], *, guard_rail: bool = False) -> Iterator[Rule]:
+    for effect in EFFECTS:
+        for index, entry in enumerate(getattr(file.model, effect, ())):
+            yield Rule(effect, entry, file, (effect, index), guard_rail)
+
+
+_STANDING = [Rule("allow", RuleEntry(action=name)) for name in sorted(own.EVERY_AGENT_HAS)]
+_WATCHING = [Rule("allow", RuleEntry(action=name)) for name in sorted(own.WATCHER_HAS)]

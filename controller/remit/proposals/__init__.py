@@ -1,0 +1,1 @@
+"""Changes to the config repository, pinned by commit hash."""

@@ -1,0 +1,1 @@
+"""Keeping the running config at the branch's last good commit."""

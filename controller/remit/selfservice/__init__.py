@@ -1,0 +1,1 @@
+"""The actions by which agents ask for changes and report obstacles."""

@@ -1,0 +1,1 @@
+"""The controller's wiring and its HTTP faces."""

@@ -1,0 +1,1 @@
+"""Runtime state and the record, on SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""Performing an action on a target system."""

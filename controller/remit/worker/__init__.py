@@ -1,0 +1,1 @@
+"""`remit work`: running an agent program for each wake-up."""

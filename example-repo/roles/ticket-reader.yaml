@@ -1,0 +1,4 @@
+description: Reads tickets and changes nothing.
+allow:
+  - helpdesk.get_ticket
+  - helpdesk.list_*
