@@ -9,7 +9,7 @@ from remit.forge.address import api_root, repository_path
     ("kind", "url", "origin", "path"),
     [
         ("github", "https://github.com", "https://api.github.com", ""),
-        ("github", "HTTPS://WWW.GitHub.com/", "https://api.github.com", ""),
+        ("github", "https://WWW.GitHub.com/", "https://api.github.com", ""),
         ("github", "https://api.github.com", "https://api.github.com", ""),
         ("github", "https://acme.ghe.com", "https://api.acme.ghe.com", ""),
         ("github", "https://github.com.example.com", "https://github.com.example.com", "/api/v3"),

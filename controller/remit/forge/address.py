@@ -3,25 +3,12 @@
 import re
 from urllib.parse import urlsplit
 
+from remit.config.fields import check_url, origin_of
 from remit.errors import Invalid
 from remit.text import did_you_mean
 
 _API_PATHS = {"gitea": "/api/v1", "github": "/api/v3", "gitlab": "/api/v4"}
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _NAME = re.compile(r"(?!\.\.?$)[\w.+-]+", re.ASCII)
-
-
-def origin_of(url: str) -> str | None:
-    """`scheme://host[:port]` in one spelling, or None if this is no plain web address."""
-    try:
-        parts = urlsplit(url)
-        host, port = (parts.hostname or "").encode("idna").decode(), parts.port
-    except ValueError:
-        return None
-    if parts.scheme not in _DEFAULT_PORTS or "@" in parts.netloc or not re.fullmatch(r"[\w.:-]+", host):
-        return None
-    host = f"[{host}]" if ":" in host else host
-    return f"{parts.scheme}://{host}" + ("" if port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{port}")
 
 
 def api_root(kind: str, url: str) -> str:
@@ -30,8 +17,11 @@ def api_root(kind: str, url: str) -> str:
             f"forge.kind in remit.yaml is {kind!r}, not gitea (Forgejo too), github or gitlab"
             + did_you_mean(kind, _API_PATHS)
         )
-    origin = origin_of(url)
-    if origin is None or "?" in url or "#" in url:
+    try:
+        origin = origin_of(check_url(url))
+    except ValueError:
+        origin = ""
+    if not origin.startswith(("http://", "https://")):
         # The address is not repeated, since it may hold a password.
         raise Invalid(
             "forge.url in remit.yaml must be like https://git.example.com, with no user name, password or query"
@@ -45,7 +35,7 @@ def api_root(kind: str, url: str) -> str:
 
 def api_origin(kind: str, url: str) -> str:
     """The only origin that the forge's token is sent to."""
-    return "/".join(api_root(kind, url).split("/")[:3])
+    return origin_of(api_root(kind, url))
 
 
 def repository_path(kind: str, repo: str) -> str:

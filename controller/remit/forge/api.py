@@ -12,7 +12,6 @@ import orjson
 from pydantic import BaseModel, ValidationError
 
 from remit.errors import Forbidden, NotFound, RemitError, TooLarge
-from remit.forge.address import origin_of
 from remit.forge.inert import one_line
 from remit.forge.values import ForgeUnavailable
 from remit.limits import LIMITS
@@ -72,7 +71,7 @@ class Answer:
 class Api:
     def __init__(self, url: str, token: str, headers: Mapping[str, str]) -> None:
         self._url = url
-        self._origin = origin_of(url)
+        self._origin = _destination(httpx.URL(url))
         self._token = token
         self._quiet_until = 0.0
         self._client = httpx.Client(
@@ -98,7 +97,7 @@ class Api:
         """The forge's answer, which may be a refusal. Outages and rate limits raise."""
         if (wait := self._quiet_until - time.monotonic()) > 0:
             raise self._unavailable("asked Remit to wait", wait)
-        response, content = self._follow(method, self._url + path, body)
+        response, content = self._follow(method, httpx.URL(self._url + path), body)
         try:
             document = orjson.loads(content)
         except orjson.JSONDecodeError:
@@ -115,19 +114,19 @@ class Api:
         has_next_page = "next" in response.links or bool(response.headers.get("x-next-page"))
         return Answer(f"{method} {self._url}{path.partition('?')[0]}", status, document, reason, has_next_page)
 
-    def _follow(self, method: str, url: str, body: Mapping[str, object] | None) -> tuple[httpx.Response, bytes]:
+    def _follow(self, method: str, url: httpx.URL, body: Mapping[str, object] | None) -> tuple[httpx.Response, bytes]:
         """A renamed repository redirects. The method is kept, since a write repeated as a GET would seem to work."""
         for _ in range(LIMITS.redirects + 1):
             try:
                 with self._client.stream(method, url, json=body) as response:
                     if response.next_request is None:
                         return response, _bounded_content(response)
-                    url = str(response.next_request.url)
+                    url = response.next_request.url
             except (httpx.HTTPError, httpx.InvalidURL) as error:
                 raise self._unavailable(f"did not answer ({self._safe(str(error) or type(error).__name__)})") from None
-            if (origin := origin_of(url)) != self._origin:
+            if (origin := _destination(url)) != self._origin:
                 raise RemitError(
-                    f"the forge at {self._origin} redirects to {self._safe(origin or 'another address')}, where its "
+                    f"the forge at {self._origin} redirects to {self._safe(origin)}, where its "
                     f"token does not go; if it has moved, {_CHECK_CONFIG} and deposit the token again"
                 )
         raise RemitError(f"the forge at {self._origin} keeps redirecting; {LIMITS.describe('redirects')}")
@@ -138,6 +137,11 @@ class Api:
     def _unavailable(self, what: str, wait: float | None = None) -> ForgeUnavailable:
         when = f"in {format_duration(wait)}" if wait else "later"
         return ForgeUnavailable(f"the forge at {self._origin} {what}; try again {when}", wait)
+
+
+def _destination(url: httpx.URL) -> str:
+    """The origin as httpx reads it, since that is where the request would go."""
+    return f"{url.scheme}://{url.netloc.decode()}"
 
 
 def _bounded_content(response: httpx.Response) -> bytes:
