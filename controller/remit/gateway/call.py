@@ -1,0 +1,99 @@
+"""One call on its way through the gateway, and the actions that Remit performs itself."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from remit.config.snapshot import Action
+from remit.errors import Forbidden, Invalid, NotFound, RemitError, TooLarge, Unavailable
+from remit.jsontext import canonical
+from remit.policy.rules import NO_GRANT, Access, Verdict
+from remit.reconciler.deployment import Deployment
+from remit.store.tokens import Caller
+from remit.targets.target import Answer, Target, not_reached
+
+_REFUSALS = {
+    Invalid: "invalid",
+    NotFound: "invalid",
+    TooLarge: "too_large",
+    Forbidden: "denied",
+    Unavailable: "unavailable",
+}
+
+
+@dataclass(frozen=True)
+class Binding:
+    """What else an approval of one of Remit's own actions covers."""
+
+    version: str = ""
+    """Such as the present version of a file. When it changes, the call is a new question."""
+    shown: dict[str, Any] = field(default_factory=dict)
+    """Further fields for the approver, such as `diff`."""
+
+
+@dataclass(slots=True)
+class Call:
+    caller: Caller
+    name: str
+    params: Any
+    deployment: Deployment
+    idempotency_key: str = ""
+    named_approval: str = ""
+    """Set for `remit.run_approved`: only this approval will do."""
+
+    refusal: Answer | None = None
+    access: Access = None  # type: ignore[assignment]
+    """Set, like `target`, unless there is a refusal."""
+    target: Target = None  # type: ignore[assignment]
+    verdict: Verdict = NO_GRANT
+    prepared: Any = None
+    binding: Binding = Binding()
+
+    id: int = 0
+    approval: str = ""
+    approved_by: str = ""
+    closed_run: str = ""
+
+    @property
+    def agent(self) -> str:
+        return self.caller.name
+
+    @property
+    def action(self) -> Action:
+        return self.access.action
+
+    @property
+    def digest(self) -> str:
+        return call_digest(self.agent, self.name, self.params)
+
+
+def call_digest(agent: str, action: str, params: object) -> str:
+    """Equal for identical calls, whatever the order of their keys."""
+    return hashlib.sha256(canonical([agent, action, params])).hexdigest()
+
+
+def refusal_for(error: RemitError) -> Answer:
+    status = next((status for kind, status in _REFUSALS.items() if isinstance(error, kind)), "failed")
+    return not_reached(str(error), status)
+
+
+@dataclass(frozen=True)
+class OwnAction:
+    run: Callable[[Call], Awaitable[Any]]
+    """Returns the result. Raising a `RemitError` says that nothing was changed."""
+    bind: Callable[[Call], Awaitable[Binding]] | None = None
+    """Runs before the call is parked or admitted, and may refuse it by raising."""
+
+
+class OwnTarget(Target):
+    def __init__(self) -> None:
+        self.actions: dict[str, OwnAction] = {}
+
+    async def send(self, action: Action, params: dict[str, Any], prepared: Call) -> Answer:
+        try:
+            return Answer("ok", "Done.", orjson.dumps(await self.actions[action.name].run(prepared)))
+        except RemitError as error:
+            return refusal_for(error)

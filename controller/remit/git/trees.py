@@ -1,0 +1,59 @@
+"""A commit's or a folder's files as a mapping from path to bytes, read on demand."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pygit2
+
+_DEPTH = 3
+"""Config lies no deeper than `secrets/SYSTEM/NAME.yaml`. Deeper files are not listed, but can be asked for."""
+
+
+class _Files(Mapping[str, bytes]):
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class CommitFiles(_Files):
+    def __init__(self, repository: pygit2.Repository, commit: str) -> None:
+        self._tree = repository[commit].peel(pygit2.Tree)
+
+    def __iter__(self) -> Iterator[str]:
+        return self._walk(self._tree, "", _DEPTH)
+
+    def _walk(self, tree: pygit2.Tree, prefix: str, depth: int) -> Iterator[str]:
+        for entry in tree:
+            if isinstance(entry, pygit2.Blob):
+                yield f"{prefix}{entry.name}"
+            elif isinstance(entry, pygit2.Tree) and depth > 1:
+                yield from self._walk(entry, f"{prefix}{entry.name}/", depth - 1)
+
+    def __getitem__(self, path: str) -> bytes:
+        entry = self._tree[path.removeprefix("./")]
+        if not isinstance(entry, pygit2.Blob):
+            raise KeyError(path)
+        return entry.data
+
+
+class FolderFiles(_Files):
+    """A working tree, read as git would commit it: a symbolic link is its text, never its target."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def __iter__(self) -> Iterator[str]:
+        return self._walk(self._root, "", _DEPTH)
+
+    def _walk(self, folder: Path, prefix: str, depth: int) -> Iterator[str]:
+        for entry in os.scandir(folder):
+            if not entry.is_dir(follow_symlinks=False):
+                yield prefix + entry.name
+            elif depth > 1 and not entry.name.startswith("."):
+                yield from self._walk(Path(entry.path), f"{prefix}{entry.name}/", depth - 1)
+
+    def __getitem__(self, path: str) -> bytes:
+        file = self._root / path
+        if path.startswith("/") or ".." in path.split("/") or not (file.is_file() or file.is_symlink()):
+            raise KeyError(path)
+        return bytes(file.readlink()) if file.is_symlink() else file.read_bytes()

@@ -1,0 +1,68 @@
+"""A commit as it runs, and the state of the branch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from remit.config.problems import Problem
+from remit.config.snapshot import Config
+from remit.inbox.points import Point
+from remit.policy.rules import Policy
+from remit.targets.connecting import Targets
+from remit.text import plural
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Deployment:
+    """Replaced as a whole, so a call never sees parts of two commits."""
+
+    commit: str
+    config: Config
+    policy: Policy
+    targets: Targets
+
+    def readiness(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "plugin": self.config.systems[name].spec.plugin,
+                "enabled": self.config.systems[name].spec.enabled,
+                "ready": not target.obstacle,
+                "obstacle": target.obstacle or None,
+            }
+            for name, target in self.targets.by_system.items()
+        ]
+
+    def alerts(self) -> list[Point]:
+        return [
+            Point(f"sync:system:{name}:{obstacle}", "alert", f"The system {name} is not ready", obstacle, system=name)
+            for name, target in self.targets.by_system.items()
+            if (obstacle := target.obstacle) and self.config.systems[name].spec.enabled
+        ]
+
+
+@dataclass
+class BranchState:
+    head: str = ""
+    problems: list[Problem] = field(default_factory=list)
+    """The head's errors and warnings."""
+    held: str = ""
+    """Why a valid head is not activated."""
+    fetch_error: str = ""
+    fetched_at: float | None = None
+
+    def obstacles(self) -> list[str]:
+        """Why the running config may not be what the branch says."""
+        errors = [str(problem) for problem in self.problems if not problem.warning]
+        held = f"the head is held: {self.held}. If that is meant, an admin runs `remit sync --adopt {self.head}`"
+        return [*filter(None, [self.fetch_error, self.held and held]), *errors]
+
+    def alerts(self) -> list[Point]:
+        reasons = self.obstacles()[bool(self.fetch_error) :]
+        found = []
+        if self.fetch_error:
+            found.append(Point("sync:fetch", "alert", "The config repository cannot be fetched", self.fetch_error))
+        if reasons:
+            state = "is held" if self.held else f"has {plural(len(reasons), 'problem')}"
+            title = f"Commit {self.head[:12]} {state} and is not active"
+            found.append(Point(f"sync:head:{self.head}", "alert", title, "\n".join(reasons[:200])))
+        return found

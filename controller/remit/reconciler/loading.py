@@ -1,0 +1,38 @@
+"""Everything that can be checked about a tree of files without keys or a controller."""
+
+import functools
+from collections.abc import Mapping
+
+from remit.config.loading import load_config
+from remit.config.problems import Problem
+from remit.errors import RemitError
+from remit.policy.rules import Policy
+from remit.policy.testing import run_tests
+from remit.secrets.sops import check_envelope
+from remit.targets.installed import installed_manifest
+
+
+def load_policy(files: Mapping[str, bytes], *, strict: bool = False) -> tuple[Policy | None, list[Problem]]:
+    """The policy, with its config, unless a problem is an error.
+
+    An unreadable secret, and a policy test that fails on the safe side, are errors only when `strict`.
+    To the controller they are warnings, so that neither can hold up a revocation.
+    """
+    config, problems = load_config(files, installed_manifest)
+    if config is None:
+        return None, problems
+    policy = Policy(config)
+    problems += run_tests(policy, lenient=not strict)
+    for path, data in config.secrets.values():
+        if fault := _envelope_fault(data):
+            problems.append(Problem(path, 1, fault, warning=not strict))
+    return (policy if all(problem.warning for problem in problems) else None), sorted(problems)
+
+
+@functools.lru_cache(maxsize=4096)
+def _envelope_fault(data: bytes) -> str:
+    try:
+        check_envelope(data)
+    except RemitError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,168 @@
+"""The tables, the same on SQLite and PostgreSQL. Times are Unix seconds unless a column says otherwise."""
+
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+
+REVISION = "0001"
+"""The newest migration. A change to a released table needs a new one, under `migrations/versions/`."""
+
+metadata = MetaData()
+
+
+def _text(name: str, **options: Any) -> Column[str]:
+    return Column(name, Text, nullable=False, default="", **options)
+
+
+def _time(name: str) -> Column[float]:
+    return Column(name, Double)
+
+
+control = Table(
+    "control",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    # Counts changes to whatever `Controls` holds, so that one number says whether a copy is current.
+    Column("epoch", BigInteger, nullable=False),
+    _text("active_commit"),
+    Column("names", JSON),
+    _text("key_id"),
+)
+
+# Ids grow with time, so the record needs no other index and an insert touches one page.
+record = Table(
+    "record",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True, autoincrement=False),
+    Column("at_ms", BigInteger, nullable=False),
+    _text("kind"),
+    _text("actor"),
+    _text("agent"),
+    _text("action"),
+    _text("status"),
+    _text("config"),
+    _text("rule"),
+    Column("parent", BigInteger, nullable=False),
+    Column("took_us", BigInteger, nullable=False),
+    _text("params"),
+    _text("detail"),
+    Column("hash", LargeBinary, nullable=False),
+)
+
+lanes = Table(
+    "lanes",
+    metadata,
+    Column("lane", Integer, primary_key=True, autoincrement=False),
+    Column("last_id", BigInteger, nullable=False),
+    Column("link", LargeBinary, nullable=False),
+    # Every call of this lane that started before this id has its outcome.
+    Column("open_from", BigInteger, nullable=False),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _text("id", primary_key=True),
+    _text("hash", unique=True),
+    _text("kind"),
+    _text("name"),
+    _text("issuer"),
+    _text("wakeup"),
+    _time("created_at"),
+    _time("expires_at"),
+    _time("revoked_at"),
+    Index("tokens_revoked", "revoked_at"),
+)
+
+pauses = Table(
+    "pauses",
+    metadata,
+    _text("agent", primary_key=True),
+    _text("action", primary_key=True),
+    _text("reason"),
+    _text("paused_by"),
+    _time("created_at"),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    _text("id", primary_key=True),
+    _text("status"),
+    _text("agent"),
+    _text("system"),
+    _text("action"),
+    _text("title"),
+    _text("call_digest", index=True),
+    _text("definition"),
+    _text("version"),
+    Column("admin_only", Boolean, nullable=False, default=False),
+    _time("created_at"),
+    _time("expires_at"),
+    _time("decided_at"),
+    _text("decided_by"),
+    _text("note"),
+    Column("call", BigInteger),
+    Column("context", JSON, nullable=False),
+    _text("params"),
+    Index("approvals_open", "status", "agent"),
+)
+
+# Writes whose outcome is unknown. An identical one is parked.
+doubts = Table(
+    "doubts",
+    metadata,
+    _text("call_digest", primary_key=True),
+    _text("agent"),
+    _text("action"),
+    Column("call", BigInteger, nullable=False),
+)
+
+idempotency = Table(
+    "idempotency",
+    metadata,
+    _text("agent", primary_key=True),
+    _text("key", primary_key=True),
+    _text("call_digest"),
+    Column("call", BigInteger, index=True),
+    Column("answer", LargeBinary),
+    _time("created_at"),
+)
+
+points = Table(
+    "points",
+    metadata,
+    _text("id", primary_key=True),
+    _text("key", index=True),
+    _text("status", index=True),
+    _text("kind"),
+    Column("blocking", Boolean, nullable=False, default=False),
+    _text("agent"),
+    _text("system"),
+    _text("author"),
+    _text("title"),
+    _time("created_at"),
+    _time("closed_at"),
+    _text("closed_by"),
+    _text("detail"),
+    Column("data", JSON, nullable=False),
+)
+
+wakeups = Table(
+    "wakeups",
+    metadata,
+    _text("id", primary_key=True),
+    _text("agent"),
+    _text("key"),
+    _text("status"),
+    _text("event"),
+    _text("title"),
+    Column("attempts", Integer, nullable=False, default=0),
+    _time("created_at"),
+    # For one that is waiting or leased: when it may next be handed out.
+    _time("available_at"),
+    _time("finished_at"),
+    Column("payload", JSON),
+    Index("wakeups_once", "agent", "key", unique=True),
+    Index("wakeups_due", "agent", "status", "available_at"),
+)

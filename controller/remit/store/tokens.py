@@ -1,0 +1,80 @@
+"""Bearer tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, insert, select, update
+
+from remit.errors import NotFound
+from remit.store.ids import new_id
+from remit.store.schema import control, tokens
+from remit.store.transaction import DECISION, Transaction
+from remit.text import did_you_mean, format_time
+
+Kind = Literal["agent", "operator"]
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Whom a token stands for."""
+
+    token_id: str
+    kind: Kind
+    name: str
+    expires_at: float | None = None
+    wakeup: str = ""
+    """The wake-up that the token was issued for, if any."""
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
+
+
+def issue(tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None, wakeup: str = "") -> dict[str, Any]:
+    """A new token, with its `id` and `expires`."""
+    names = tx.execute(select(control.c.names)).scalar_one()
+    if names and name not in names[kind]:
+        hint = did_you_mean(name, names[kind]) or "; commit it, and run `remit sync`"
+        raise NotFound(f"the active commit has no {kind} '{name}'{hint}")
+    token, token_id = f"remit_{kind}_{secrets.token_hex(24)}", new_id()
+    expires_at = None if ttl is None else tx.now + ttl
+    values = {"kind": kind, "name": name, "issuer": issuer, "wakeup": wakeup, "expires_at": expires_at}
+    tx.execute(insert(tokens).values(id=token_id, hash=_hash(token), created_at=tx.now, **values))
+    tx.record(DECISION, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name)
+    return {"token": token, "id": token_id, "expires": expires_at and format_time(expires_at)}
+
+
+def look_up(db: Connection, token: str) -> Caller | None:
+    """The holder of a token that is not revoked. It may have expired."""
+    row = db.execute(select(tokens).where(tokens.c.hash == _hash(token), tokens.c.revoked_at.is_(None))).first()
+    return row and Caller(row.id, row.kind, row.name, row.expires_at, row.wakeup)
+
+
+def revoke(tx: Transaction, which: ColumnElement[bool], actor: str, **detail: Any) -> list[str]:
+    """Revoke these tokens for good, and return the ids of those that were live."""
+    statement = update(tokens).where(which, tokens.c.revoked_at.is_(None)).values(revoked_at=tx.now)
+    rows = tx.execute(statement.returning(tokens.c.id, tokens.c.kind, tokens.c.name)).all()
+    for token_id, kind, name in rows:
+        agent = name if kind == "agent" else ""
+        tx.record(DECISION, actor, "token.revoke", agent=agent, token=token_id, holder=name, **detail)
+    if rows:
+        tx.controls_changed()
+    return [row.id for row in rows]
+
+
+def describe(db: Connection, now: float) -> list[dict[str, Any]]:
+    """Every token but those issued for one wake-up, oldest first."""
+    return [
+        {
+            "id": row.id,
+            "kind": row.kind,
+            "name": row.name,
+            "status": "revoked" if row.revoked_at else "expired" if (row.expires_at or now) < now else "active",
+            "issuer": row.issuer,
+            "created": format_time(row.created_at),
+            "expires": row.expires_at and format_time(row.expires_at),
+        }
+        for row in db.execute(select(tokens).where(tokens.c.wakeup == "").order_by(tokens.c.created_at))
+    ]

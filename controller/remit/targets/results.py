@@ -1,0 +1,94 @@
+"""From what a target returned to the agent's result: redacted first, then judged, selected and cut."""
+
+import base64
+import logging
+from collections.abc import Callable, Mapping
+from email.message import Message
+from typing import Any
+
+import orjson
+
+from remit.config.expressions import EvaluationError, Expression
+from remit.config.snapshot import Action
+from remit.secrets.redaction import Redactor
+from remit.targets.target import Answer
+
+log = logging.getLogger(__name__)
+
+
+def as_json(body: bytes, content_type: str, redactor: Redactor) -> tuple[Any, bytes]:
+    """The redacted body as a value and as JSON: parsed if it is JSON, else text, else base64."""
+    if not body:
+        return None, b"null"
+    value: Any
+    if "json" in content_type or body[0] in b"{[":
+        data = body.removeprefix(b"\xef\xbb\xbf")
+        try:
+            value = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+        else:
+            if redactor.scrub(data) is data:
+                return value, data
+            value = redactor.scrub_value(value)
+            return value, orjson.dumps(value)
+    header = Message()
+    header["Content-Type"] = content_type
+    try:
+        value = redactor.scrub_text(body.decode(header.get_content_charset("utf-8")).removeprefix("\ufeff"))
+    except (UnicodeError, LookupError):
+        value = {
+            "content_type": redactor.scrub_text(content_type),
+            "base64": base64.b64encode(redactor.scrub(body)).decode(),
+        }
+    return value, orjson.dumps(value)
+
+
+def shape(
+    action: Action,
+    params: dict[str, Any],
+    value: Any,
+    result: bytes,
+    *,
+    succeeded: bool,
+    status: int = 0,
+    headers: Callable[[], Mapping[str, str]] = dict,
+) -> Answer:
+    """Apply the action's `failed_when`, `usage`, `select` and `max_result` to a redacted `value`, whose JSON is `result`."""
+    spec, system = action.operation.spec, action.system.name
+    answer = Answer("ok", "Done.")
+    if not succeeded:
+        answer = Answer("failed", f"{system} answered {status}." if status else f"{system} reported an error.")
+    elif spec.failed_when or spec.usage or spec.select:
+        expressions = filter(None, (spec.failed_when, spec.usage, spec.select))
+        wants_headers = any("headers" in expression.variables for expression in expressions)
+        scope = {"body": value, "status": status, "params": params, "headers": headers() if wants_headers else {}}
+        if _evaluate(action, spec.failed_when, scope) == b"true":
+            answer = Answer("failed", f"{system} reported an error.")
+        else:
+            answer.usage = orjson.loads(_evaluate(action, spec.usage, scope) or b"null")
+            result = _evaluate(action, spec.select, scope) or result
+    if answer.status == "failed" and status:
+        answer.more = {"target_status": status}
+    answer.result = result if len(result) <= spec.max_result else _cut(result, spec.max_result, answer)
+    return answer
+
+
+def _evaluate(action: Action, expression: Expression | None, scope: dict[str, Any]) -> bytes | None:
+    if expression is None:
+        return None
+    try:
+        return orjson.dumps(expression.evaluate(scope), option=orjson.OPT_SORT_KEYS | orjson.OPT_NON_STR_KEYS)
+    except (EvaluationError, TypeError) as error:
+        # The call has happened. The whole response serves the agent better than an error that invites a retry.
+        log.debug("an expression of %s does not fit the response: %s", action.name, error)
+        return None
+
+
+def _cut(result: bytes, limit: int, answer: Answer) -> bytes:
+    text = orjson.loads(result).encode() if result.startswith(b'"') else result
+    if len(text) <= limit:
+        return result
+    answer.more = (answer.more or {}) | {"truncated": True}
+    marker = f"\n[cut: truncated to the first {limit:,} of {len(text):,} bytes; ask for less]"
+    return orjson.dumps(text[:limit].decode(errors="ignore") + marker)
