@@ -70,15 +70,15 @@ def _place(options: Sequence[Option], answer: str) -> tuple[Option | None, str]:
     for text in (first, first[choosing.end() :]) if (choosing := _CHOOSING.match(first)) else (first,):
         label, remark = leading_label(text)
         labelled = with_label(options, label)
-        if labelled and not remark.strip(" ."):
+        if labelled and not remark.removesuffix(".").strip():
             return (None if _is_also_a_value(label, labelled, options) else labelled), rest
         if named := with_name(options, text):
             return named, rest
         if labelled and (_FOLLOWS_LABEL.match(remark) or comparable(remark) in labelled.names):
             return labelled, remark + newline + rest
-        name = headline(text)
-        if text.startswith(name) and (named := with_name(options, name)):
-            return named, text + newline + rest
+        for name in (headline(text), text.partition(", ")[0]):
+            if text.startswith(name) and (named := with_name(options, name)):
+                return named, text + newline + rest
     return None, ""
 
 
@@ -91,4 +91,6 @@ def _is_also_a_value(label: str, labelled: Option, options: Sequence[Option]) ->
 def _defers(text: str, options: Sequence[Option]) -> bool:
     """Whether the answer says "go with the recommendation" and no more."""
     text = re.sub(r"^yes\b|[()]", " ", text, flags=re.I)
+    if re.match("is ", text, re.I):
+        return False
     return bool(_DEFERS.search(text)) and is_assent(text) and not any(MENTION.match(o.text) for o in options)

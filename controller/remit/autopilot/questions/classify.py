@@ -10,7 +10,7 @@ from remit.autopilot.questions.answers import MOST_OPTIONS, Judgement, Verdict, 
 from remit.autopilot.questions.layouts import Layout, read_layout
 from remit.autopilot.questions.lines import Line, normalise, read_lines
 from remit.autopilot.questions.options import Option, split_label
-from remit.autopilot.questions.recommendation import SEVERAL, Recommendation, find_recommendation
+from remit.autopilot.questions.recommendation import Recommendation, find_recommendation
 from remit.autopilot.questions.revisions import revised_sections
 from remit.autopilot.questions.sections import Section, split_sections
 from remit.autopilot.questions.statements import headline, is_statement, payloads
@@ -120,7 +120,7 @@ def _classify_section(section: Section, *, revised: bool) -> Question:
 
 def _recommendation(layout: Layout, options: list[Option], statements: list[str]) -> Recommendation:
     if layout.rival_list:
-        return Recommendation(doubt=SEVERAL)
+        return Recommendation(doubt="several lists of options share one answer")
     if len(options) > MOST_OPTIONS:
         return Recommendation()
     return find_recommendation(options, statements, [line.text for line in layout.prose if not is_statement(line.text)])

@@ -13,7 +13,7 @@ from remit.autopilot.questions.wording import KEYWORD, MENTION, leading_label
 
 _INLINE_LABEL = re.compile(r"(?<![^\s/,;:?])(?:\(([A-Za-z1-9])\)|([A-Za-z1-9])\)|([A-Z])\.(?= ))")
 _OR = re.compile(r",? (?:or|vs\.?|versus|또는|아니면) |または|それとも| / ")
-_LEAD_IN = re.compile(r".*\b(?:use|be|by|as|in|on|with|via|to|want|prefer|choose|pick|we) ", re.I)
+_LEAD_IN = re.compile(r"^(?:.*\b(?:use|be|by|as|in|on|with|via|to|want|prefer|choose|pick|we|it)|is|are) ", re.I)
 _PREPOSITION = re.compile(r"^(?:by|as|in|on|with|via|to) ", re.I)
 _VERDICT_COLUMN = re.compile(rf"(?:{KEYWORD})\??", re.I)
 _YES = re.compile(r"yes|[✅✓✔⭐★◎]+(?: yes)?", re.I)
@@ -24,7 +24,7 @@ class Layout:
     options: list[Option] = field(default_factory=list)
     prompt: list[str] = field(default_factory=list)  # What stands above the options.
     prose: list[Line] = field(default_factory=list)  # Every line that is not part of an option.
-    rival_list: bool = False  # An earlier list under the same tag recommends another label.
+    rival_list: bool = False  # An earlier list under the same tag competes for the answer.
 
 
 @dataclass(slots=True)
@@ -50,6 +50,7 @@ def read_layout(body: list[Line]) -> Layout:
         _listed(lines, _lettered)
         or _inline(lines)
         or _listed(lines, _numbered)
+        or _listed(lines, _lettered, fewest=1)
         or _listed(lines, _bulleted)
         or _alternatives(lines)
         or Layout([], [line.text for line in lines if not is_statement(line.text)], lines)
@@ -87,7 +88,7 @@ def _lettered(line: Line) -> tuple[str, str] | None:
 
 def _numbered(line: Line) -> tuple[str, str] | None:
     label, text = split_label(line.text)
-    is_title = "?" in text or (line.kind == "heading" and line.text[0].isdigit())
+    is_title = "?" in text or (line.kind == "heading" and line.text[:1].isdigit())
     return (label, text) if label.isdigit() and not is_title else None
 
 
@@ -96,7 +97,7 @@ def _bulleted(line: Line) -> tuple[str, str] | None:
     return ("", line.text) if is_option else None
 
 
-def _listed(lines: list[Line], opener: _Opener) -> Layout | None:
+def _listed(lines: list[Line], opener: _Opener, *, fewest: int = 2) -> Layout | None:
     """The last list of one kind. Earlier ones explain."""
     runs: list[list[_Item]] = []
     for index, line in enumerate(lines):
@@ -110,7 +111,7 @@ def _listed(lines: list[Line], opener: _Opener) -> Layout | None:
         elif adjoining and _continues(line, adjoining.line):
             adjoining.pieces.append((" — " if line.bullet or is_statement(line.text) else " ") + line.text)
             adjoining.end += 1
-    runs = [run for run in runs if len(run) > 1]
+    runs = [run for run in runs if len(run) >= fewest]
     if not runs:
         return None
     *earlier, options = [[item.option() for item in run] for run in runs]
@@ -120,8 +121,16 @@ def _listed(lines: list[Line], opener: _Opener) -> Layout | None:
         options,
         [line.text for line in lines[: runs[-1][0].index] if not is_statement(line.text)],
         [line for index, line in enumerate(lines) if index not in taken],
-        rival_list=any(_marked_labels(run) - marked for run in earlier),
+        rival_list=any(_marked_labels(run) - marked for run in earlier) or _asks_twice(lines, runs),
     )
+
+
+def _asks_twice(lines: list[Line], runs: list[list[_Item]]) -> bool:
+    """Two lettered lists, each below its own question, cannot share one answer."""
+    if len(runs) < 2 or not runs[-1][0].label.isalpha():
+        return False
+    above, between = lines[: runs[-2][0].index], lines[runs[-2][-1].end : runs[-1][0].index]
+    return all(any("?" in line.text for line in part) for part in (above, between))
 
 
 def _marked_labels(options: list[Option]) -> set[str]:
@@ -138,7 +147,7 @@ def _continues(line: Line, first: Line) -> bool:
         return False
     if line.depth > first.depth:
         return True
-    return not (line.opens_block or line.bullet or is_statement(line.text))
+    return not (line.opens_block or line.bullet or line.text.endswith("?") or is_statement(line.text))
 
 
 def _inline(lines: list[Line]) -> Layout | None:
@@ -172,9 +181,9 @@ def _alternatives(lines: list[Line]) -> Layout | None:
             continue
         pieces = _OR.split(listed.rstrip("?."))
         if colon:
-            pieces = [part for piece in pieces for part in re.split(r"(?<!recommended), ", piece, flags=re.I)]
+            pieces = [part for piece in pieces for part in re.split(r"(?<!\(recommended), ", piece, flags=re.I)]
         else:
-            pieces[:1] = _LEAD_IN.sub("", pieces[0], count=1).split(", ") if _LEAD_IN.match(pieces[0]) else pieces[:1]
+            pieces[:1] = _LEAD_IN.sub("", pieces[0]).split(", ")
         options = [Option.read("", _PREPOSITION.sub("", piece)) for piece in pieces]
         return _within_line(lines, index, options, re.sub(rf" ?\((?:{KEYWORD})\)", "", text, flags=re.I))
     return None

@@ -23,6 +23,7 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _STRUCK = re.compile(r"~~.*?(?:~~|$)|<(?:s|del|strike)>.*?(?:</(?:s|del|strike)>|$)")
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _STRESSED_KEYWORD = re.compile(rf"(?<![*_\w])[*_]{{1,3}}({KEYWORD})[*_]{{1,3}}$", re.I)
+_CODE_KEYWORD = re.compile(rf"`(\(?(?:{KEYWORD})\)?)`", re.I)
 _EMPHASIS = re.compile(
     r"\*\*+|`|</?(?:b|i|em|strong|u|br ?/?|details|summary)>|\\(?=[^\w\s])"
     r"|(?<![\w*])[*_]{1,2}(?=[^\s*_])|(?<=[^\s*_])[*_]{1,2}(?![\w*])"
@@ -53,13 +54,21 @@ class Line:
 
 def normalise(text: str) -> str:
     """Full-width letters and punctuation as their ordinary forms."""
-    return unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\ufe0f", "")
+    return (
+        unicodedata.normalize("NFKC", text)
+        .replace("\ufeff", "")
+        .replace("\ufe0f", "")
+        .replace("【", "[")
+        .replace("】", "]")
+    )
 
 
 def plain(source: str) -> str:
     """What a reader sees of one line: no emphasis, comments or struck-out words."""
     if _MARKUP.search(source):
         source = _STRUCK.sub("", _COMMENT.sub("", source))
+        # In a code span the word is mentioned, not meant.
+        source = _CODE_KEYWORD.sub(r'"\1"', source)
         source = _EMPHASIS.sub("", _STRESSED_KEYWORD.sub(r"(\1)", source))
     return " ".join(source.split())
 

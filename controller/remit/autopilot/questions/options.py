@@ -9,7 +9,7 @@ from remit.autopilot.questions.markers import Mark, read_marker
 from remit.autopilot.questions.wording import comparable
 
 _LABELLED = re.compile(
-    r"[⭐★✅ ]*(?:(?:option|옵션|선택지|選択肢|案) ?([a-z]|\d{1,2})(?:[.:)]| ?[—–]| -|(?= ?\()|$)"
+    r"[⭐★✅ ]*(?:(?:option(?!s)|옵션|선택지|選択肢|案) ?([a-z]|\d{1,2})(?:[.:)]| ?[—–]| -|(?= ?\()|$)"
     r"|[(\[]([a-z]|\d{1,2})[)\]]"
     r"|([a-z])(?:[案안](?: ?[—–:.)-]|(?= ?\())|\)|\.(?![a-z]\.)|:| ?[—–]| --? |(?= \(recommended))"
     r"|(\d{1,2})(?:\)|\.(?!\d))) ?",
@@ -76,7 +76,9 @@ def with_label(options: Sequence[Option], label: str) -> Option | None:
 
 
 def with_name(options: Sequence[Option], text: str) -> Option | None:
-    """The only option that goes by this name."""
+    """The only option that goes by this name. A whole text outranks a headline."""
     name = comparable(text)
     found = [option for option in options if name in option.names]
+    if len(found) > 1:
+        found = [option for option in found if comparable(option.text) == name]
     return found[0] if len(found) == 1 else None

@@ -8,8 +8,8 @@ from remit.autopilot.questions.options import Option
 from remit.autopilot.questions.statements import recommended_by
 from remit.autopilot.questions.wording import MENTION, WITHDRAWAL, labels_in
 
-NOTHING = "the question recommends nothing"
-SEVERAL = "the question recommends more than one option"
+_NOTHING = "the question recommends nothing"
+_SEVERAL = "the question recommends more than one option"
 _CONDITIONAL = "the recommendation depends on a condition"
 _UNCLEAR = "the recommendation does not name exactly one option without reservation"
 _TAKEN_BACK = "the question also speaks against its own recommendation"
@@ -18,7 +18,7 @@ _TAKEN_BACK = "the question also speaks against its own recommendation"
 @dataclass(frozen=True, slots=True)
 class Recommendation:
     option: Option | None = None
-    doubt: str = NOTHING  # Why there is no option.
+    doubt: str = _NOTHING  # Why there is no option.
 
 
 def find_recommendation(
@@ -32,10 +32,10 @@ def find_recommendation(
         found.append(stated)
     conditional = [option for option in options if option.mark is Mark.CONDITIONAL]
     if not found:
-        return Recommendation(doubt=_CONDITIONAL if conditional else NOTHING)
+        return Recommendation(doubt=_CONDITIONAL if conditional else _NOTHING)
     option = found[0]
     if any(other is not option for other in found + conditional):
-        return Recommendation(doubt=SEVERAL)
+        return Recommendation(doubt=_SEVERAL)
     rivals = {other.label for other in options if other is not option}
     if option.mark is Mark.DISCOURAGED or any(_contradicts(line, option.label, rivals) for line in prose):
         return Recommendation(doubt=_TAKEN_BACK)

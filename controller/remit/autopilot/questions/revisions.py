@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from remit.autopilot.questions.sections import Section
-from remit.autopilot.questions.wording import leading_label
+from remit.autopilot.questions.wording import labels_in, leading_label
 
 _REVISES = re.compile(
     r"\b(?:changed?|revis(?:ed|ion)|correct(?:ed|ion)|amend\w*|overrid\w+|overruled|supersed\w+|switch(?:ed)?"
@@ -30,13 +30,14 @@ def revised_sections(sections: Sequence[Section]) -> set[int]:
         if section.answered_again:
             revised.add(position)
         for line in section.below + section.afterword:
-            references = _REFERENCE.findall(line.text)
+            references = list(_REFERENCE.finditer(line.text))
             if not references and _NOTE.match(line.text):
                 revised.add(position)
             revises = bool(references and _REVISES.search(line.text))
-            for number, label in references:
-                if number.upper() in latest:
-                    target, answered = latest[number.upper()]
-                    if revises or (label and answered and label != answered):
-                        revised.add(target)
+            ends = [reference.start() for reference in references[1:]] + [len(line.text)]
+            for reference, end in zip(references, ends, strict=False):
+                target, answered = latest.get(reference[1].upper(), (None, ""))
+                reported = labels_in(line.text[reference.end(1) : end]) if reference[2] and answered else set()
+                if target is not None and (reported - {answered} if reported else revises):
+                    revised.add(target)
     return revised

@@ -15,12 +15,14 @@ _TAG_AFTER_SENTENCE = re.compile(rf"(?<=[?.)→|。]) (?={_BRACKETED})", re.I)
 _SPEAKS_OF_TAG = re.compile(r" ?(?:tags?\b(?: below| with| after|[.)]|$)|태그|뒤에|タグ|の後|欄に)", re.I)
 _NUMBERED = re.compile(
     r"(?:(?:clarification|clarifying|follow-up|추가) )?"
-    r"(?:(?:question|질문|質問|問) ?|(?-i:[A-Z]{0,2}Q))-?(?P<number>(?:[a-z]{1,4}\d{0,2}-){0,2}[a-z]{0,3}\d+(?:[.-]\d+)?[a-z]?)"
+    r"(?:(?:question|질문|質問|問) ?|(?-i:[A-Z]{0,2}Q))-?"
+    r"(?P<number>(?:[a-z]{1,4}\d{0,2}-){0,2}[a-z]{0,3}\d+(?:[.-]\d+)?[a-z]?)"
     r"(?P<ends>$| ?[.:)—–\[(-])?",
     re.I,
 )
 _PART_OF_QUESTION = re.compile(
-    r"(?:option [a-z1-9]\b|[a-z][)案]|(?:options|choices|(?:my )?recommendation|recommended|선택지|選択肢|권장|推奨)(?::|$))",
+    r"(?:option [a-z1-9]\b|[a-z][)案]"
+    r"|(?:options|choices|(?:my )?recommendation|recommended|선택지|選択肢|권장|推奨)(?::|$))",
     re.I,
 )
 
@@ -69,7 +71,7 @@ def _detach_tag(line: Line) -> list[Line]:
 
 
 def _tag_in(line: Line) -> re.Match[str] | None:
-    tag = _TAG.match(line.text) if line.kind != "code" else None
+    tag = _TAG.match(f"{line.text}:" if line.kind == "heading" else line.text) if line.kind != "code" else None
     if not tag or _SPEAKS_OF_TAG.match(line.text, tag.end()):
         return None
     quoted_in_a_sentence = line.source.startswith(f"`{tag[0]}`") and len(line.text) > tag.end() + 3

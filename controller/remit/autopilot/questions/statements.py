@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from remit.autopilot.questions.lines import Line
+from remit.autopilot.questions.markers import Mark
 from remit.autopilot.questions.options import Option, split_parts, with_label, with_name
 from remit.autopilot.questions.wording import CONDITION, KEYWORD, MEANT, MENTION, WITHDRAWAL, labels_in, leading_label
 
@@ -22,16 +23,19 @@ _LABEL_FIRST = re.compile(
 )
 _EMBEDDED = re.compile(rf"(?:(?<=[.?。]) |(?<=\?) \(){_HEADER}: ", re.I)
 _AFTER_LABEL = re.compile(
-    rf"(?: (?:{MEANT}))?(?:$| ?[.,;:()—–。、!]| --? | (?:because|since|as it|given)\b|です|を推奨|입니다)", re.I
+    rf" (?:aligns|fits|matches|keeps|gives|avoids|is (?:the )?(?:best|simplest|recommended))\b(?!.*\bbut\b)|"
+    rf"(?: (?:{MEANT}))?(?:$| ?[.,;:()—–。、!]| --? | (?:because|since|as it|given)\b|です|を推奨|입니다)",
+    re.I,
 )
 _HEDGE = re.compile(
-    r"[\s.,;:()—–-]*(?:but|or|and|only|when|for|except|with|maybe|perhaps|plus|no|not|avoid|단,|ただし)(?!-)\b|.{0,3}[?+/]",
+    r"[\s.,;:()—–-]*(?:but|or|and|only|when|for|except|with|maybe|perhaps|plus|no|not|avoid|단,|ただし)(?!-)\b| ?[?+/]",
     re.I,
 )
 _OFFERS_RIVAL = re.compile(
     r"\b(?:or|either|instead|however|actually|go with|choose|pick|prefer\w*|better|also|too|equally|combin\w+|when)\b"
-    r"|\b[A-Z]\)? for\b|[:,] [A-Z]\W*$|또는|혼합|または|併用|でも",
+    r"|\b[A-Z]\)? for\b|(?:^|[:,] )[A-Z]\W*$|/ ?[A-Z]\b|또는|혼합|または|併用|でも",
 )
+_LATER = re.compile(r"\b(?:can|could)\b.{0,60}\blater\b")
 _SENTENCE_END = re.compile(r"\. |。")
 
 
@@ -73,6 +77,8 @@ def recommended_by(payload: str, options: Sequence[Option]) -> Option | None:
     """The one option that a statement recommends without reservation."""
     label, rest = leading_label(payload)
     option = with_label(options, label) if _AFTER_LABEL.match(rest) else None
+    if option is None and (whole := with_name(options, payload)):
+        return whole
     if option is None:
         name = headline(payload)
         option, rest = with_name(options, name), payload.partition(name)[2] if name else ""
@@ -99,12 +105,16 @@ def _payload(text: str) -> str | None:
 def _is_reserved(reason: str, option: Option, options: Sequence[Option]) -> bool:
     named = with_name(options, headline(reason))
     sentences = _SENTENCE_END.split(reason)
-    if _HEDGE.match(reason) or CONDITION.search(sentences[0]) or (named and named is not option):
+    opening = headline(reason) if option.mark is Mark.RECOMMENDED else sentences[0]
+    if _HEDGE.match(reason) or CONDITION.search(opening) or (named and named is not option):
         return True
+    if option.mark is Mark.RECOMMENDED:
+        # The marker has settled it, so the reason is free to weigh the other options.
+        return bool(WITHDRAWAL.search(reason)) and not labels_in(reason) - {option.label}
     rivals = {other.label for other in options if other is not option}
     for sentence in sentences:
         if labels_in(sentence) & rivals:
-            if CONDITION.search(sentence) or _OFFERS_RIVAL.search(sentence):
+            if (CONDITION.search(sentence) and not _LATER.search(sentence)) or _OFFERS_RIVAL.search(sentence):
                 return True
             if MENTION.search(sentence) and not WITHDRAWAL.search(sentence):
                 return True

@@ -5,10 +5,15 @@ import re
 KEYWORD = r"recommended|recommendation|권장안?|추천안?|推奨案?|おすすめ|オススメ"
 MENTION = re.compile(r"recommend|권장|추천|推奨|おすすめ|オススメ", re.I)
 
+_AGAINST = (
+    r"\b(?:(?:not|never|no longer|previously|formerly|originally|was|less|least) recommend|recommend\w* against)"
+    r"|n't recommend|비권장|비추천|(?:권장|추천)하지|非推奨|推奨(?:しない|しません|され[なま])"
+)
+AGAINST = re.compile(_AGAINST, re.I)
+# These words take a recommendation back only when they stand beside it: consent is withdrawn too.
 WITHDRAWAL = re.compile(
-    r"\b(?:(?:not|never|no longer|previously|formerly|originally|was|less|least) recommend|n't recommend"
-    r"|recommend\w* against|withdrawn|superseded|retracted|rescinded|obsolete|outdated)"
-    r"|비권장|비추천|(?:권장|추천)하지|철회|非推奨|推奨(?:しない|しません|され[なま])|撤回",
+    rf"{_AGAINST}|\b(?:withdrawn|superseded|retracted|rescinded|obsolete|outdated|rejected|no longer applies)"
+    r"|철회|撤回",
     re.I,
 )
 CONDITION = re.compile(
@@ -18,7 +23,8 @@ CONDITION = re.compile(
 )
 # What may follow "recommended" and leave it unconditional: it names this project or a purpose, not a kind of project.
 MEANT = (
-    r"for (?:(?:an? |the )?(?:mvp|v1|phase 1|first (?:release|version))|now|you|(?:this|our|your) \w+"
+    r"for (?:(?:an? |the )?(?:mvp|v1|phase 1|first (?:release|version))|now|you|(?:this|our|your)(?: \w+){1,3}"
+    r"|(?:clean|clear|better|faster|easier|simpler)(?: \w+){1,2}|[\w-]+ ux"
     r"|simplicity|consistency|speed|clarity|safety|maintainability)\b(?: (?:scope|scale|stage|phase|size|case))?"
     r"|to (?:start|begin)(?: with)?|here"
 )
@@ -26,7 +32,7 @@ MEANT = (
 _LABEL_IN_PROSE = re.compile(r"(?<![A-Za-z0-9_/.#+-])[A-Z](?![A-Za-z0-9_#+'-])|(?<=[Oo]ption )\d")
 _ARTICLE = re.compile(r"A (?!is\b|was\b|if\b|for\b|or\b|and\b|when\b|would\b|instead\b)[a-z]")
 _LEADING_LABEL = re.compile(
-    r"[\s✅✔✓☑⭐★→👉]*(?:(?:option|choice|옵션|선택지|選択肢|案) ?)?[(\[\"']?([a-z]|\d{1,2})"
+    r"[\s✅✔✓☑⭐★→👉]*(?:(?:option(?!s)|choice(?!s)|옵션|선택지|選択肢|案) ?)?[(\[\"']?([a-z]|\d{1,2})"
     r"(?![a-z0-9#+]|[.,:'-]\d|'[a-z]|-[a-z]|\.[a-z]\.)(?:案|안|번)?[)\]\"']?",
     re.I,
 )
