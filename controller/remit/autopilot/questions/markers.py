@@ -16,7 +16,7 @@ class Mark(Enum):
 _MARKER = re.compile(
     r"(?<![\"'“「])(?P<before>^|[(\[—–|⭐★✅←👈;,·・、。]|\. | --? |<-) ?"
     r"(?:(?:ai|my|our|strongly|highly|default|초안|차터|강력|기본)[ -]?)?"
-    rf"(?:{KEYWORD})(?: (?:default|option|choice|approach|기본값))?",
+    rf"(?:{KEYWORD})(?: (?:default|option|choice|approach|balance|baseline|기본값))?",
     re.I,
 )
 _ENDS_MARKER = re.compile(

@@ -17,7 +17,7 @@ WITHDRAWAL = re.compile(
     re.I,
 )
 CONDITION = re.compile(
-    r"\b(?:if|unless|provided|providing|assuming|as long as|so long as|depending|depends|otherwise|subject to)\b"
+    r"\b(?:if|unless|provided|providing|assuming|as long as|so long as|depending|(?<!else )depends|otherwise|subject to)\b"
     r"|경우|[다라으하되]면(?!\w)|場合|なら(?!な)|であれば",
     re.I,
 )
@@ -25,7 +25,7 @@ CONDITION = re.compile(
 MEANT = (
     r"for (?:(?:an? |the )?(?:mvp|v1|phase 1|first (?:release|version))|now|you|(?:this|our|your)(?: \w+){1,3}"
     r"|(?:clean|clear|better|faster|easier|simpler)(?: \w+){1,2}|[\w-]+ ux"
-    r"|simplicity|consistency|speed|clarity|safety|maintainability)\b(?: (?:scope|scale|stage|phase|size|case))?"
+    r"|simplicity|consistency|speed|clarity|safety|maintainability)\b(?: (?:scope|scale|stage|phase|size|case|costs?))?"
     r"|to (?:start|begin)(?: with)?|here"
 )
 
