@@ -17,7 +17,8 @@ WITHDRAWAL = re.compile(
     re.I,
 )
 CONDITION = re.compile(
-    r"\b(?:if|unless|provided|providing|assuming|as long as|so long as|depending|(?<!else )depends|otherwise|subject to)\b"
+    r"\b(?:if|unless|provided|providing|assuming|as long as|so long as|depending|(?<!else )depends"
+    r"|otherwise|subject to)\b"
     r"|경우|[다라으하되]면(?!\w)|場合|なら(?!な)|であれば",
     re.I,
 )
