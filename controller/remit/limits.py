@@ -20,6 +20,7 @@ class Limits:
     connect_seconds: int = 10
     git_seconds: int = 120
     forge_seconds: int = 30
+    catalogue_seconds: int = 30
     key_seconds: int = 30
     redirects: int = 5
 
