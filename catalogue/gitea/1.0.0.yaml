@@ -191,7 +191,9 @@ actions:
       ref: {type: string, description: "A branch, tag or commit; by default the default branch."}
     select: >-
       type(body) == list ? body.map(e, {"path": e.path, "type": e.type, "size": e.size})
-      : {"path": body.path, "sha": body.sha, "text": string(base64.decode(body.content))}
+      : body.content != null && base64.encode(bytes(string(base64.decode(body.content)))) == body.content
+      ? {"path": body.path, "sha": body.sha, "text": string(base64.decode(body.content))}
+      : {"path": body.path, "sha": body.sha, "size": body.size, "note": "This is not UTF-8 text, or is too large."}
   create_branch:
     description: Start a branch to work on.
     method: POST
@@ -204,7 +206,7 @@ actions:
       from: {type: string, as: old_ref_name, description: "A branch, tag or commit; by default the default branch."}
     required: [branch]
     select: '{"branch": body.name, "sha": body.commit.id}'
-  # A commit to any other branch would do what merge_pull does, and its message could close issues.
+  # A commit to another branch, or a new workflow, could do what merge_pull and close_issue do.
   write_file:
     description: Commit one text file to a branch from create_branch.
     method: POST
@@ -212,7 +214,7 @@ actions:
     params:
       <<: *repo
       branch: *branch
-      path: {type: string, minLength: 1}
+      path: {type: string, not: {pattern: '(^|[/\\])\.git(ea|hub)[/\\]'}, description: Not under .gitea or .github.}
       text: {type: string, description: The whole new content.}
       message: {type: string, minLength: 1, description: The commit message.}
       sha: {type: string, description: "To replace a file: its `sha` from read_file. Leave it out for a new file."}

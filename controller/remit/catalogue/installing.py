@@ -82,7 +82,7 @@ def _installation(
     if previous and previous != locked and (previous.source, previous.version) == (locked.source, locked.version):
         raise RemitError(
             f"the checksum of {name} {locked.version} in the catalogue is not the one in {LOCK}. A published version "
-            f"must not change; if you trust the new file, remove the entry and run `remit plugin install {name} --force`"
+            f"must not change; to trust the new file, remove the entry and run `remit plugin install {name} --force`"
         )
     present = next((path for path in repository if kind_and_name(path) == ("plugins", name)), None)
     path = present or f"plugins/{name}.{'json' if release.url.endswith('.json') else 'yaml'}"
