@@ -6,6 +6,11 @@ class RemitError(Exception):
 
     http_status = 409
 
+    def __init__(self, message: str = "", **more: object) -> None:
+        """`more` becomes further fields of the JSON error."""
+        super().__init__(message)
+        self.more = more
+
 
 class Invalid(RemitError):
     http_status = 422

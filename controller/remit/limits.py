@@ -19,6 +19,7 @@ class Limits:
     wait_seconds: int = 300
     connect_seconds: int = 10
     git_seconds: int = 120
+    drain_seconds: int = 35
     forge_seconds: int = 30
     catalogue_seconds: int = 30
     key_seconds: int = 30

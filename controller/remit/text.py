@@ -1,6 +1,7 @@
 """Text for people: outside text made inert, durations, times and suggestions."""
 
 import difflib
+import json
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -29,14 +30,19 @@ def visible(text: str, *, keep: str = "") -> str:
     return _NOT_PLAIN.sub(spell, text)
 
 
+def visible_json(value: object) -> str:
+    """A value in full, as indented JSON in which nothing can hide."""
+    return visible(json.dumps(value, indent=2, ensure_ascii=False), keep="\n")
+
+
 def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A suggestion to append to a message, or nothing."""
     close = difflib.get_close_matches(word[:200], list(known), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, several: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else several or noun + 's'}"
 
 
 def parse_duration(text: str) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 from remit.errors import Forbidden, Unauthenticated
 from remit.policy.people import Operator
 from remit.reconciler.reconciler import Reconciler
-from remit.store import ids, schema, tokens
+from remit.store import tokens
 from remit.store.store import Store
 from remit.store.tokens import Caller, Kind
 from remit.store.transaction import Transaction
@@ -72,12 +72,11 @@ def create_token(tx: Transaction, operator: Operator, kind: Kind, name: str, ttl
     return tokens.issue(tx, kind, name, operator.name, ttl)
 
 
-def revoke_token(tx: Transaction, operator: Operator, start: str) -> dict[str, Any]:
-    row = ids.only(ids.starting_with(tx.db, schema.tokens, start), start, "token", "remit token list")
+def revoke_token(tx: Transaction, operator: Operator, id_or_token: str) -> dict[str, Any]:
+    row = tokens.find(tx.db, id_or_token)
     if not _may_manage(operator, row.kind, row.name) and (row.kind, row.name) != ("operator", operator.name):
         raise Forbidden("only an admin, its holder, or for an agent its owner, can revoke a token")
-    tokens.revoke(tx, schema.tokens.c.id == row.id, operator.name)
-    return {"id": row.id, "kind": row.kind, "name": row.name, "status": "revoked"}
+    return tokens.revoke_one(tx, row, operator.name)
 
 
 def visible_tokens(listed: list[dict[str, Any]], viewer: Operator) -> list[dict[str, Any]]:

@@ -38,7 +38,7 @@ def pause(tx: Transaction, operator: Operator, agent: str, action: str = EVERY, 
     return {"agent": agent, "action": action, "voided": voided}
 
 
-def resume(tx: Transaction, operator: Operator, agent: str, action: str = "") -> dict[str, Any]:
+def resume(tx: Transaction, operator: Operator, agent: str, action: str = "", reason: str = "") -> dict[str, Any]:
     """Lift that agent's pauses, or just the one on `action`. `*` lifts only those that were set for all."""
     operator.require_decider("resume this", agent="" if agent == EVERY else agent)
     which = (pauses.c.agent == agent) & (pauses.c.action == action if action else pauses.c.action != "")
@@ -49,7 +49,7 @@ def resume(tx: Transaction, operator: Operator, agent: str, action: str = "") ->
         raise NotFound(f"there is no agent {agent!r}{did_you_mean(agent, operator.config.agents)}")
     if lifted:
         tx.controls_changed()
-        tx.record(DECISION, operator.name, "resume", agent=agent, subject=action or EVERY)
+        tx.record(DECISION, operator.name, "resume", agent=agent, subject=action or EVERY, reason=reason)
     for name in operator.config.agents if agent == EVERY else [agent]:
         tx.signal(wakeups.topic(name))
     remaining = [stop for stop in list_pauses(tx.db, operator) if agent == EVERY or stop["agent"] in (agent, EVERY)]

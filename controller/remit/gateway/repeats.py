@@ -68,7 +68,8 @@ def doubt_about(tx: Transaction, call: Call) -> int | None:
     """The identical write whose outcome is unknown, if there is one."""
     if (call.agent, call.name) not in tx.controls.doubted:
         return None
-    return tx.db.scalar(select(doubts.c.call).where(doubts.c.call_digest == call.digest))
+    earlier: int | None = tx.db.scalar(select(doubts.c.call).where(doubts.c.call_digest == call.digest))
+    return earlier
 
 
 def doubt(tx: Transaction, digest: str, agent: str, action: str, call_id: int) -> None:

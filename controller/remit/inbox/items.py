@@ -27,7 +27,8 @@ def list_items(db: Connection, viewer: Operator) -> list[dict[str, Any]]:
         approvals.c.status == "pending", approvals.c.expires_at > now
     )
     raised = select(*(points.c[name] for name in (*shared, "kind", "blocking"))).where(points.c.status == "open")
-    rows = [(*row, "approval", True) for row in db.execute(waiting)] + [tuple(row) for row in db.execute(raised)]
+    rows: list[Any] = [(*row, "approval", True) for row in db.execute(waiting)]
+    rows += db.execute(raised)
     rows.sort(key=lambda row: (-1 if row[6] else _ORDER[row[5]], row[4]))
     return [_summary(viewer, now, *row) for row in rows if viewer.may_see(agent=row[1], system=row[2])]
 

@@ -27,7 +27,7 @@ def departures(mirror: Mirror, old: str, new: str, before: Names, after: Names) 
     line = mirror.line_since(old, new) if mirror.follows(new, old) else []
     # Start from the first commit's own parent: `old` may have come in from the side, by a merge.
     start = repository[line[0]].peel(pygit2.Commit).parent_ids[:1] if len(line) > 1 else []
-    trees = [repository[commit].peel(pygit2.Tree) for commit in (*start, *line)] if start else []
+    trees = [repository[commit].peel(pygit2.Tree) for commit in [*map(str, start), *line]] if start else []
     gone = {kind: before[kind] - after[kind] for kind in before}
     # A commit that dropped every agent and was then undone was an accident, and is held if it is the head.
     agents = [names for names in map(_agents, trees) if not drops_all(before["agent"], names)]

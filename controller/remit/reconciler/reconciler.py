@@ -16,7 +16,6 @@ from remit.errors import Invalid, RemitError, Unavailable
 from remit.git.mirror import Mirror
 from remit.git.program import GitError
 from remit.inbox.points import Point, keep_only
-from remit.policy.people import Operator
 from remit.policy.rules import Policy
 from remit.reconciler.departures import Names, departures, drops_all, names_in
 from remit.reconciler.deployment import BranchState, Deployment
@@ -110,7 +109,7 @@ class Reconciler:
                 f"this controller has not loaded the active commit {commit[:12]} yet; try again"
             ) from None
 
-    async def sync(self, adopt: str = "", by: Operator | None = None) -> None:
+    async def sync(self, adopt: str = "", by: str = "") -> None:
         """Look at the branch now. `adopt` names the head, which is then activated even if it would be held."""
         async with self._one_at_a_time:
             await self.resume()
@@ -119,7 +118,7 @@ class Reconciler:
                 await self.resume()
                 if adopt and (len(adopt) < 7 or not self.branch.head.startswith(adopt)):
                     raise Invalid(f"the head is {self.branch.head}, not {adopt[:40]}; look at it, then adopt that")
-                await self._consider(self.branch.head, *stored, adopter=by.name if adopt and by else "")
+                await self._consider(self.branch.head, *stored, adopter=by if adopt else "")
             await self._retry_systems()
             await self._publish_alerts()
             for follow_up in self.after_sync:

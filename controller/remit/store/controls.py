@@ -33,7 +33,7 @@ class Controls:
 
     def pause_on(self, agent: str, action: str = EVERY) -> Pause | None:
         """The pause that stops this action or, by default, the whole agent."""
-        for pause in (*self.pauses.get(agent, ()), *self.pauses.get(EVERY, ())):
+        for pause in self.pauses.get(agent, []) + self.pauses.get(EVERY, []):
             if pause.covers(agent, action):
                 return pause
         return None

@@ -42,6 +42,7 @@ class Store:
         self._committing = False
         self._urgent = False
         self._failing = False
+        self.stopping = False
         self._timer: asyncio.TimerHandle | None = None
         self._batches: queue.SimpleQueue[list[_Waiting] | None] = queue.SimpleQueue()
         self._listeners: dict[str, set[asyncio.Event]] = defaultdict(set)
@@ -90,7 +91,7 @@ class Store:
         signalled = asyncio.Event()
         self._listeners[topic].add(signalled)
         try:
-            while (found := await check()) is None and (left := deadline - time.monotonic()) > 0:
+            while (found := await check()) is None and (left := deadline - time.monotonic()) > 0 and not self.stopping:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(signalled.wait(), min(left, _POLL_SECONDS))
                 signalled.clear()
@@ -99,6 +100,13 @@ class Store:
             self._listeners[topic].discard(signalled)
             if not self._listeners[topic]:
                 del self._listeners[topic]
+
+    def stop_waiting(self) -> None:
+        """End every `until` early, so that long polls do not hold up a shutdown."""
+        self.stopping = True
+        for listeners in self._listeners.values():
+            for listener in listeners:
+                listener.set()
 
     async def close(self) -> None:
         await self.flush()

@@ -5,15 +5,17 @@ import secrets
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
 from remit.errors import NotFound
-from remit.store.ids import new_id
+from remit.store.ids import new_id, only, starting_with
 from remit.store.schema import control, tokens
-from remit.store.transaction import DECISION, Transaction
+from remit.store.transaction import EVENT, Transaction
 from remit.text import did_you_mean, format_time
 
 Kind = Literal["agent", "operator"]
+_LISTER = "remit token list"
+LONGEST_TTL = 100 * 365 * 86400
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,29 +41,41 @@ def issue(tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None
         hint = did_you_mean(name, names[kind]) or "; commit it, and run `remit sync`"
         raise NotFound(f"the active commit has no {kind} '{name}'{hint}")
     token, token_id = f"remit_{kind}_{secrets.token_hex(24)}", new_id()
-    expires_at = None if ttl is None else tx.now + ttl
+    expires_at = None if ttl is None else tx.now + min(ttl, LONGEST_TTL)
     values = {"kind": kind, "name": name, "issuer": issuer, "wakeup": wakeup, "expires_at": expires_at}
     tx.execute(insert(tokens).values(id=token_id, hash=_hash(token), created_at=tx.now, **values))
-    tx.record(DECISION, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name)
+    tx.record(EVENT, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name)
     return {"token": token, "id": token_id, "expires": expires_at and format_time(expires_at)}
 
 
 def look_up(db: Connection, token: str) -> Caller | None:
     """The holder of a token that is not revoked. It may have expired."""
     row = db.execute(select(tokens).where(tokens.c.hash == _hash(token), tokens.c.revoked_at.is_(None))).first()
-    return row and Caller(row.id, row.kind, row.name, row.expires_at, row.wakeup)
+    return Caller(row.id, row.kind, row.name, row.expires_at, row.wakeup) if row else None
+
+
+def find(db: Connection, id_or_token: str) -> Row[Any]:
+    """The token with this value, or whose id starts so."""
+    if id_or_token.startswith("remit_"):
+        return only(list(db.execute(select(tokens).where(tokens.c.hash == _hash(id_or_token)))), "…", "token", _LISTER)
+    return only(starting_with(db, tokens, id_or_token), id_or_token, "token", _LISTER)
 
 
 def revoke(tx: Transaction, which: ColumnElement[bool], actor: str, **detail: Any) -> list[str]:
     """Revoke these tokens for good, and return the ids of those that were live."""
     statement = update(tokens).where(which, tokens.c.revoked_at.is_(None)).values(revoked_at=tx.now)
     rows = tx.execute(statement.returning(tokens.c.id, tokens.c.kind, tokens.c.name)).all()
-    for token_id, kind, name in rows:
-        agent = name if kind == "agent" else ""
-        tx.record(DECISION, actor, "token.revoke", agent=agent, token=token_id, holder=name, **detail)
+    for row in rows:
+        agent = row.name if row.kind == "agent" else ""
+        tx.record(EVENT, actor, "token.revoke", agent=agent, token=row.id, holder=row.name, **detail)
     if rows:
         tx.controls_changed()
     return [row.id for row in rows]
+
+
+def revoke_one(tx: Transaction, row: Row[Any], actor: str) -> dict[str, Any]:
+    revoke(tx, tokens.c.id == row.id, actor)
+    return {"id": row.id, "kind": row.kind, "name": row.name, "status": "revoked"}
 
 
 def describe(db: Connection, now: float) -> list[dict[str, Any]]:

@@ -54,7 +54,7 @@ def shape(
     status: int = 0,
     headers: Callable[[], Mapping[str, str]] = dict,
 ) -> Answer:
-    """Apply the action's `failed_when`, `usage`, `select` and `max_result` to a redacted `value`, whose JSON is `result`."""
+    """Apply `failed_when`, `usage`, `select` and `max_result` to a redacted `value`, whose JSON is `result`."""
     spec, system = action.operation.spec, action.system.name
     answer = Answer("ok", "Done.")
     if not succeeded:

@@ -1,0 +1,36 @@
+"""`remit secret`."""
+
+from collections import ChainMap
+from pathlib import Path
+
+import click
+
+from remit.cli.checkout import require_config
+from remit.cli.common import json_option, print_json, read_secret, repo_option, write_files
+from remit.config.fields import OWN_SYSTEM
+from remit.git.trees import FolderFiles
+from remit.setup.deposits import origins_for, seal
+from remit.text import did_you_mean
+
+
+@click.command("set")
+@click.argument("system")
+@click.argument("name")
+@repo_option
+@json_option
+def set_secret(system: str, name: str, repo: Path, as_json: bool) -> None:
+    """Encrypt a value from stdin or a hidden prompt, bound to where SYSTEM is now. It takes only the public key."""
+    files = FolderFiles(repo)
+    # A mistake in an agent's file must not stand in the way of replacing a leaked secret.
+    blank = {path: b"" for path in files if path.startswith(("agents/", "roles/", "tests/"))}
+    config = require_config(ChainMap(blank, files))  # type: ignore[arg-type]
+    origins = origins_for(config, system, name)
+    path, data = seal(config, files, system, name, read_secret(f"Value of {name} for {system}"))
+    write_files(repo, {path: data})
+    used = [*config.systems[system].secret_names, "webhook", *(["forge"] if system == OWN_SYSTEM else [])]
+    if name not in used:
+        click.secho(f"warning: nothing uses a secret '{name}'{did_you_mean(name, used)}", fg="yellow", err=True)
+    if as_json:
+        print_json({"file": path, "origins": origins})
+    else:
+        click.echo(f"Wrote {path}, for {' and '.join(origins)} only. Commit it.")

@@ -1,0 +1,119 @@
+"""`remit token`: through a controller, or with `--state` on the store itself."""
+
+import getpass
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from remit.cli.common import Seconds, connect, json_option, print_json, print_table
+from remit.errors import NotFound
+
+if TYPE_CHECKING:
+    from remit.store.transaction import Transaction
+
+_state_option = click.option(
+    "--state", type=click.Path(file_okay=False, path_type=Path), help="Work on this store directly, with no token."
+)
+_database_option = click.option(
+    "--database", metavar="URL", envvar="REMIT_DATABASE", help="With --state: its PostgreSQL URL."
+)
+
+
+def _on_store(state: Path, database: str | None, job: Callable[["Transaction"], Any]) -> Any:
+    import asyncio
+
+    from remit.store.opening import open_store
+
+    async def run() -> Any:
+        async with open_store(state, database) as store:
+            return await store.write(job)
+
+    return asyncio.run(run())
+
+
+def _local_user() -> str:
+    try:
+        return f"local:{getpass.getuser()}"
+    except (KeyError, OSError):  # A container's user often has no name.
+        return "local"
+
+
+def _require_store(state: Path) -> Path:
+    if not state.is_dir():
+        raise NotFound(f"there is no store in {state}; give the --state of `remit serve`")
+    return state
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke tokens."""
+
+
+@token.command()
+@click.option("--agent", help="The agent that it stands for.")
+@click.option("--operator", help="The operator that it stands for.")
+@click.option("--ttl", type=Seconds(), help="How long it lasts, such as 30d. By default, until it is revoked.")
+@_state_option
+@_database_option
+@json_option
+def create(
+    agent: str, operator: str, ttl: float | None, state: Path | None, database: str | None, as_json: bool
+) -> None:
+    """Print a new token. It is not shown again."""
+    if bool(agent) == bool(operator):
+        raise click.UsageError("give either --agent or --operator")
+    kind: Literal["agent", "operator"] = "agent" if agent else "operator"
+    if state:
+        from remit.store import tokens
+
+        issued = _on_store(state, database, lambda tx: tokens.issue(tx, kind, agent or operator, _local_user(), ttl))
+    else:
+        issued = connect().post("/v1/tokens", kind=kind, name=agent or operator, ttl=ttl)
+    if as_json:
+        print_json(issued)
+    else:
+        click.echo(issued["token"])
+
+
+@token.command("list")
+@_state_option
+@_database_option
+@json_option
+def list_tokens(state: Path | None, database: str | None, as_json: bool) -> None:
+    """List tokens, without their values."""
+    if state:
+        from remit.store import tokens
+
+        listed = _on_store(_require_store(state), database, lambda tx: tokens.describe(tx.db, time.time()))
+    else:
+        listed = connect().get("/v1/tokens")
+    if as_json:
+        print_json(listed)
+    else:
+        keys = ("id", "kind", "name", "status", "issuer", "created", "expires")
+        print_table([key.upper() for key in keys], ([item[key] for key in keys] for item in listed))
+
+
+@token.command()
+@click.argument("id_or_token", metavar="ID")
+@_state_option
+@_database_option
+@json_option
+def revoke(id_or_token: str, state: Path | None, database: str | None, as_json: bool) -> None:
+    """Revoke a token for good, by its id or its value."""
+    if state:
+        from remit.store import tokens
+
+        def job(tx: "Transaction") -> dict[str, Any]:
+            return tokens.revoke_one(tx, tokens.find(tx.db, id_or_token), _local_user())
+
+        revoked = _on_store(_require_store(state), database, job)
+    else:
+        revoked = connect().post("/v1/tokens/revoke", token=id_or_token)
+    if as_json:
+        print_json(revoked)
+    else:
+        click.echo(f"Revoked token {revoked['id']} of {revoked['kind']} {revoked['name']}.")

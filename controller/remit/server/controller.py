@@ -1,0 +1,101 @@
+"""The services of one running controller, wired together."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from remit.errors import RemitError
+from remit.gateway import admission, approvals
+from remit.gateway.call import OwnAction
+from remit.gateway.gateway import Gateway
+from remit.gateway.identities import Identities
+from remit.git import program
+from remit.git.mirror import Mirror
+from remit.reconciler.reconciler import Reconciler
+from remit.store.opening import open_store
+from remit.store.store import Store
+from remit.text import plural
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `remit serve` was started with."""
+
+    repo: str
+    state: Path
+    branch: str
+    host: str
+    port: int
+    interval: float
+    database: str | None
+
+
+class Controller:
+    def __init__(self, options: Options, store: Store) -> None:
+        self.options = options
+        self.store = store
+        self.address = ""
+        """The URL that it listens on, once it does."""
+        self.mirror = Mirror(options.state / "mirror.git", options.repo, options.branch)
+        self.reconciler = Reconciler(self.mirror, store)
+        self.identities = Identities(self.reconciler, store)
+        self.gateway = Gateway(self.reconciler, store)
+        self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [
+            lambda: self.reconciler.run(options.interval),
+            lambda: every(1, lambda: approvals.expire(store)),
+        ]
+        """Each runs as a task for as long as the controller does."""
+
+        self.reconciler.on_activation.append(approvals.void_outdated)
+        self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
+            lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
+        )
+
+    @property
+    def public_url(self) -> str:
+        """Where people and webhooks reach this controller."""
+        current = self.reconciler.current
+        return ((current and current.config.settings.public_url) or self.address).rstrip("/")
+
+    @contextlib.asynccontextmanager
+    async def working(self) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(work()) for work in self.background]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            program.stop_all()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@contextlib.asynccontextmanager
+async def open_controller(options: Options) -> AsyncIterator[Controller]:
+    """A controller that runs the last good commit, if there is one, before git has been asked anything."""
+    async with open_store(options.state, options.database, controller=True) as store:
+        if cut_off := await store.write(lambda tx: admission.recover(tx, store.lane)):
+            log.warning("%s had no outcome when the controller stopped, and count as unknown", plural(cut_off, "call"))
+        controller = Controller(options, store)
+        try:
+            await controller.reconciler.resume()
+            yield controller
+        finally:
+            await controller.reconciler.close()
+
+
+async def every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+    """Do the work again and again. One failure does not end it."""
+    while True:
+        try:
+            await work()
+        except RemitError as error:
+            log.debug("background work failed: %s", error)
+        except Exception:
+            log.exception("background work failed")
+        await asyncio.sleep(seconds)
