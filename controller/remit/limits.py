@@ -24,6 +24,8 @@ class Limits:
     catalogue_seconds: int = 30
     key_seconds: int = 30
     redirects: int = 5
+    model_reply_tokens: int = 8_192
+    tool_result_characters: int = 100_000
 
     def describe(self, name: str) -> str:
         """The limit and how to change it, for the end of a refusal."""

@@ -24,6 +24,14 @@ def prompt_for(deployment: Deployment, agent: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def model_of(deployment: Deployment, agent: str) -> dict[str, Any] | None:
+    """What the built-in loop needs to know of the agent's model."""
+    model = deployment.config.agents[agent].model.model
+    if model is None:
+        return None
+    return model.model_dump() | {"chat_format": deployment.config.systems[model.system].plugin.chat_format}
+
+
 def tool_name(action_name: str) -> str:
     """`system__action`. A name that had to be changed ends in a digest of the original, so it stays distinct."""
     plain = action_name.replace(".", "__", 1)
@@ -36,6 +44,7 @@ def tool_name(action_name: str) -> str:
 def describe(action: Action) -> dict[str, Any]:
     return {
         "name": action.name,
+        "tool": tool_name(action.name),
         "description": action.operation.spec.description,
         "input_schema": action.operation.input_schema,
         "read_only": action.read_only,

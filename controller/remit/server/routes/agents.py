@@ -12,7 +12,7 @@ from remit.store.tokens import Caller
 
 @route("GET", "/v1/me", "agent")
 async def me(controller: Controller, caller: Caller) -> dict[str, Any]:
-    """The agent's name, the active commit and its prompt."""
+    """The agent's name, the active commit, its prompt and its model."""
     deployment = controller.reconciler.deployment
     agent = deployment.config.agents[caller.name].model
     return {
@@ -20,6 +20,7 @@ async def me(controller: Controller, caller: Caller) -> dict[str, Any]:
         "commit": deployment.commit,
         "prompt": listing.prompt_for(deployment, caller.name),
         "kind": agent.kind,
+        "model": listing.model_of(deployment, caller.name),
     }
 
 
