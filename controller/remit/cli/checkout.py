@@ -2,31 +2,18 @@
 
 import os
 import sys
-from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from remit.cli.common import coloured, json_option, print_fields, print_json, repo_option
-from remit.config.loading import load_config
-from remit.config.snapshot import Config
 from remit.errors import Invalid
 from remit.git.trees import FolderFiles
 from remit.jsontext import read_exact
 from remit.policy import testing
-from remit.policy.rules import Policy
-from remit.reconciler.loading import load_policy
-from remit.targets.installed import installed_manifest
+from remit.reconciler.loading import load_policy, require_policy
 from remit.text import plural, visible
-
-
-def require_config(files: Mapping[str, bytes]) -> Config:
-    config, problems = load_config(files, installed_manifest)
-    if config is None:
-        errors = [str(problem) for problem in problems if not problem.warning]
-        raise Invalid("\n".join(["the config has problems to mend first:", *errors]))
-    return config
 
 
 @click.command()
@@ -65,7 +52,7 @@ def explain(agent: str, action: str, params: str, settled: bool, repo: Path, as_
         raise click.BadParameter(str(error), param_hint="--params") from None
     if not isinstance(values, dict):
         raise click.BadParameter('give a JSON object, like {"id": 1}', param_hint="--params")
-    policy = Policy(require_config(FolderFiles(repo)))
+    policy = require_policy(FolderFiles(repo))
     verdict = testing.explain(policy, agent, action, values, settled)
     access = policy.access_of(agent).get(action)
     others = [rule.verdict.cited for rule in (access.rules if access else ()) if rule.verdict.cited != verdict.cited]

@@ -15,6 +15,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "In a config repository": {
         "init": ("init:init", "Make a config repository from the example."),
         "validate": ("checkout:validate", "Report every problem, and run the policy tests."),
+        "plan": ("plan:plan", "Show who gains or loses what by a change."),
         "explain": ("checkout:explain", "Show the verdict on a call, and its rule."),
         "secret": ("", "Deposit credentials."),
         "secret set": ("secrets:set_secret", "Encrypt a value for one system."),

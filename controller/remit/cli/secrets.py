@@ -1,14 +1,13 @@
 """`remit secret`."""
 
-from collections import ChainMap
 from pathlib import Path
 
 import click
 
-from remit.cli.checkout import require_config
 from remit.cli.common import json_option, print_json, read_secret, repo_option, write_files
 from remit.config.fields import OWN_SYSTEM
-from remit.git.trees import FolderFiles
+from remit.git.trees import ChangedFiles, FolderFiles
+from remit.reconciler.loading import require_policy
 from remit.setup.deposits import origins_for, seal
 from remit.text import did_you_mean
 
@@ -22,8 +21,8 @@ def set_secret(system: str, name: str, repo: Path, as_json: bool) -> None:
     """Encrypt a value from stdin or a hidden prompt, bound to where SYSTEM is now. It takes only the public key."""
     files = FolderFiles(repo)
     # A mistake in an agent's file must not stand in the way of replacing a leaked secret.
-    blank = {path: b"" for path in files if path.startswith(("agents/", "roles/", "tests/"))}
-    config = require_config(ChainMap(blank, files))  # type: ignore[arg-type]
+    left_out = dict.fromkeys(path for path in files if path.startswith(("agents/", "roles/", "tests/")))
+    config = require_policy(ChangedFiles(files, left_out)).config
     origins = origins_for(config, system, name)
     path, data = seal(config, files, system, name, read_secret(f"Value of {name} for {system}"))
     write_files(repo, {path: data})

@@ -57,3 +57,21 @@ class FolderFiles(_Files):
         if path.startswith("/") or ".." in path.split("/") or not (file.is_file() or file.is_symlink()):
             raise KeyError(path)
         return bytes(file.readlink()) if file.is_symlink() else file.read_bytes()
+
+
+class ChangedFiles(_Files):
+    """Other files with some replaced, added, or removed by None."""
+
+    def __init__(self, base: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> None:
+        self._base = base
+        self._changes = changes
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (path for path in self._base if path not in self._changes)
+        yield from (path for path, data in self._changes.items() if data is not None)
+
+    def __getitem__(self, path: str) -> bytes:
+        data = self._changes[path] if path in self._changes else self._base[path]
+        if data is None:
+            raise KeyError(path)
+        return data

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from remit.config import own
 from remit.config.agents import EFFECTS, Effect, RuleEntry
-from remit.config.expressions import EvaluationError
+from remit.config.expressions import EvaluationError, Expression
 from remit.config.files import File
 from remit.config.snapshot import Action, Config
 
@@ -43,6 +44,16 @@ class Rule:
         return self.effect != "deny" and not self.guard_rail and (not action.own or self.entry.action == action.name)
 
     @property
+    def role(self) -> str:
+        path = self.file.path if self.file else ""
+        return path.removeprefix("roles/").rpartition(".")[0] if path.startswith("roles/") else ""
+
+    def route_to(self, action: Action) -> str:
+        """How the rule comes to name the action, unless the agent's own file does so outright."""
+        pattern = "" if self.entry.action == action.name else self.entry.action
+        return " ".join(filter(None, [pattern, pattern and self.role and "in", self.role and f"the role {self.role}"]))
+
+    @property
     def text(self) -> str:
         when = f" when {' '.join(self.entry.when.source.split())}" if self.entry.when else ""
         return f"{self.effect} {self.entry.action}{when}"
@@ -53,20 +64,27 @@ class Rule:
 
 
 class Access:
-    """The rules that bear on one agent calling one action."""
+    """The rules that bear on one agent calling one action, strictest first.
 
-    def __init__(self, agent: str, action: Action, rules: Sequence[Rule]) -> None:
+    Each comes with what is left of its condition: none if that holds for every such call.
+    """
+
+    def __init__(self, agent: str, action: Action, terms: Sequence[tuple[Rule, Expression | None]]) -> None:
         self.agent = agent
         self.action = action
-        self.rules = rules
-        conditions = [rule.entry.when for rule in rules if rule.entry.when]
+        self.terms = terms
+        conditions = [when for _, when in terms if when]
         self.conditional = bool(conditions)
         self.reads_settled = any("settled" in condition.variables for condition in conditions)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for rule, _ in self.terms]
 
     @cached_property
     def possible(self) -> bool:
         """Whether any call could be granted."""
-        denied = any(rule.effect == "deny" and not rule.entry.when for rule in self.rules)
+        denied = any(rule.effect == "deny" and not when for rule, when in self.terms)
         return not denied and any(rule.grants(self.action) for rule in self.rules)
 
     @cached_property
@@ -78,9 +96,9 @@ class Access:
             return self._fixed
         scope = {"params": params, "agent": self.agent, "action": self.action.facts, "settled": settled}
         matching = []
-        for rule in self.rules:
+        for rule, when in self.terms:
             try:
-                if rule.entry.when is None or rule.entry.when.holds(scope):
+                if when is None or when.holds(scope):
                     matching.append(rule)
             except EvaluationError as error:
                 reason = f"The rule could not be evaluated ({error}), so it denies."
@@ -89,10 +107,9 @@ class Access:
 
     def refusal(self) -> Verdict:
         """Why no call at all is `possible`."""
-        return self._strictest([rule for rule in self.rules if not rule.entry.when])
+        return self._strictest([rule for rule, when in self.terms if not when])
 
     def _strictest(self, matching: Sequence[Rule]) -> Verdict:
-        # `rules` is sorted with the strictest first.
         if matching and matching[0].effect == "deny":
             return matching[0].verdict
         if not any(rule.grants(self.action) for rule in matching):
@@ -110,6 +127,7 @@ class Policy:
         self._guard_rails = list(_rules_in(config.settings_file, guard_rail=True))
         self._role_rules = {name: list(_rules_in(file)) for name, file in config.roles.items()}
         self._access: dict[str, dict[str, Access]] = {}
+        self._reaches: dict[tuple[str, Expression | None, str], _Reach] = {}
 
     def rules_of(self, agent: str) -> list[Rule]:
         """The agent's own rules, its roles', what its kind and model imply, and the guard rails; strictest first."""
@@ -119,7 +137,7 @@ class Policy:
         if spec.model:
             rules.append(Rule("allow", RuleEntry(action=f"{spec.model.system}.chat"), file, ("model",)))
         rules += [*_STANDING, *(_WATCHING if spec.kind == "watcher" else ()), *self._guard_rails]
-        return sorted(rules, key=lambda rule: -EFFECTS.index(rule.effect))
+        return sorted(rules, key=_strictest_first)
 
     def access_of(self, agent: str) -> dict[str, Access]:
         """Each action that one of the agent's own or its roles' rules names. Any other is denied."""
@@ -127,18 +145,36 @@ class Policy:
             return known
         if agent not in self.config.agents:
             return {}
-        bearing: dict[str, list[Rule]] = defaultdict(list)
+        bearing: dict[str, list[tuple[Rule, Expression | None]]] = defaultdict(list)
         rules = self.rules_of(agent)
-        named = {
-            action.name for rule in rules if not rule.guard_rail for action in self.config.matching(rule.entry.action)
-        }
         for rule in rules:
-            for action in self.config.matching(rule.entry.action):
-                if action.name in named and _bears_on(rule, action):
-                    bearing[action.name].append(rule)
+            for action, when in () if rule.guard_rail else self._reach(rule, agent).values():
+                bearing[action.name].append((rule, when))
+        for rule in self._guard_rails:
+            reach = self._reach(rule, agent)
+            for name in reach.keys() & bearing.keys():
+                bearing[name].append((rule, reach[name][1]))
+                bearing[name].sort(key=lambda term: _strictest_first(term[0]))
         access = {name: Access(agent, self.config.actions[name], bearing[name]) for name in sorted(bearing)}
         self._access[agent] = access
         return access
+
+    def _reach(self, rule: Rule, agent: str) -> "_Reach":
+        """The actions that a rule can match. A condition that no call's values bear on is settled here, once."""
+        pattern, when = rule.entry.action, rule.entry.when
+        key = pattern, when, agent if when and "agent" in when.variables else ""
+        if key not in self._reaches:
+            reach: _Reach = {}
+            for action in filter(partial(_bears_on, rule), self.config.matching(pattern)):
+                reach[action.name] = action, when
+                if when and when.variables.isdisjoint(("params", "settled")):
+                    with suppress(EvaluationError):  # It stays a condition, and denies each call.
+                        if when.holds({"agent": agent, "action": action.facts}):
+                            reach[action.name] = action, None
+                        else:
+                            del reach[action.name]
+            self._reaches[key] = reach
+        return self._reaches[key]
 
     def actions_of(self, agent: str) -> list[Action]:
         """What the agent is listed: the actions that it could be granted, on enabled systems."""
@@ -151,6 +187,13 @@ class Policy:
         if access is None:
             return NO_GRANT
         return access.decide(params, settled) if access.possible else access.refusal()
+
+
+_Reach = dict[str, tuple[Action, Expression | None]]
+
+
+def _strictest_first(rule: Rule) -> int:
+    return -EFFECTS.index(rule.effect)
 
 
 def _bears_on(rule: Rule, action: Action) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from remit.config.loading import load_config
 from remit.config.problems import Problem
-from remit.errors import RemitError
+from remit.errors import Invalid, RemitError
 from remit.policy.rules import Policy
 from remit.policy.testing import run_tests
 from remit.secrets.sops import check_envelope
@@ -27,6 +27,15 @@ def load_policy(files: Mapping[str, bytes], *, strict: bool = False) -> tuple[Po
         if fault := _envelope_fault(data):
             problems.append(Problem(path, 1, fault, warning=not strict))
     return (policy if all(problem.warning for problem in problems) else None), sorted(problems)
+
+
+def require_policy(files: Mapping[str, bytes]) -> Policy:
+    """The policy of a config with no errors. Its tests are not run."""
+    config, problems = load_config(files, installed_manifest)
+    if config is None:
+        errors = [str(problem) for problem in problems if not problem.warning]
+        raise Invalid("\n".join(["the config has problems to mend first:", *errors]))
+    return Policy(config)
 
 
 @functools.lru_cache(maxsize=4096)
