@@ -26,13 +26,14 @@ actions:
       body.data.map(r, {"owner": r.owner.login, "repo": r.name, "description": r.description,
         "default_branch": r.default_branch})
   list_issues:
-    description: List or search a repository's issues, without their text.
-    path: /api/v1/repos/{owner}/{repo}/issues?type=issues
+    description: List or search a repository's issues or pull requests, newest first, without their text.
+    path: /api/v1/repos/{owner}/{repo}/issues
     params:
       <<: &repo
         owner: {type: string, description: The user or organisation.}
         repo: {type: string}
-      state: &state {enum: [open, closed, all], default: open}
+      kind: {enum: [issues, pulls], default: issues, as: type}
+      state: {enum: [open, closed, all], default: open}
       query: {type: string, as: q, description: Words to search for.}
       labels: {type: array, items: {type: string}, style: comma, description: Label names.}
       assignee: {type: string, as: assigned_by, description: A login.}
@@ -107,13 +108,6 @@ actions:
     required: [body]
     body: '{"body": params.body + "\n\n<!-- remit -->"}'
     select: '{"id": body.id, "url": body.html_url}'
-  list_pulls:
-    description: List a repository's pull requests.
-    path: /api/v1/repos/{owner}/{repo}/pulls
-    params: {<<: *repo, state: *state, page: *page, limit: *limit}
-    select: >-
-      body.map(p, {"number": p.number, "title": p.title, "state": p.state, "author": p.user.login,
-        "head": p.head.ref, "base": p.base.ref, "updated_at": p.updated_at})
   get_pull:
     description: Read a pull request. Its `sha` is what get_checks, review_pull and merge_pull need.
     path: /api/v1/repos/{owner}/{repo}/pulls/{number}
@@ -182,6 +176,15 @@ actions:
     select: >-
       {"state": body.state, "checks": body.statuses == null ? [] : body.statuses.map(s,
         {"name": s.context, "state": s.status, "description": s.description, "url": s.target_url})}
+  list_files:
+    description: List the top folder, or every file.
+    path: /api/v1/repos/{owner}/{repo}/git/trees/{ref}
+    params:
+      <<: *repo
+      ref: {type: string, default: HEAD, description: "A branch, tag or commit. HEAD is the default branch."}
+      recursive: {type: boolean, default: false}
+      page: *page
+    select: '{"total": body.total_count, "paths": body.tree.map(e, e.type == "tree" ? e.path + "/" : e.path)}'
   read_file:
     description: Read a text file, or list a folder.
     path: /api/v1/repos/{owner}/{repo}/contents/{+path}

@@ -86,15 +86,6 @@ actions:
       reason: {enum: [completed, not_planned], default: completed}
     body: '{"state": "closed", "state_reason": params.reason}'
     select: *brief
-  add_labels:
-    description: Add labels to an issue or pull request. Gives the labels now on it.
-    method: POST
-    path: /repos/{owner}/{repo}/issues/{number}/labels
-    params:
-      <<: *numbered
-      labels: {type: array, minItems: 1, items: {type: string}, description: Label names.}
-    required: [labels]
-    select: body.map(l, l.name)
   list_comments:
     description: Read the comments on an issue or pull request, oldest first.
     path: /repos/{owner}/{repo}/{kind}/{number}/comments
@@ -196,6 +187,15 @@ actions:
     select: >-
       {"total": body.total_count, "checks": body.check_runs.map(c, {"name": c.name, "status": c.status,
         "conclusion": c.conclusion, "title": c.output.title, "url": c.html_url})}
+  list_files:
+    description: List the top folder, or every file.
+    path: /repos/{owner}/{repo}/git/trees/{ref}
+    params:
+      <<: *repo
+      ref: {type: string, default: HEAD, description: "A branch, tag or commit. HEAD is the default branch."}
+      # GitHub takes any value at all for yes.
+      recursive: {const: true, description: Leave it out for the top folder alone.}
+    select: '{"truncated": body.truncated, "paths": body.tree.map(e, e.type == "tree" ? e.path + "/" : e.path)}'
   read_file:
     description: Read a text file, or list a folder.
     path: /repos/{owner}/{repo}/contents/{+path}

@@ -8,6 +8,7 @@ from remit.catalogue.index import BUNDLED, Catalogue
 from remit.config.fields import NAME
 from remit.config.files import File, kind_and_name, read_file
 from remit.config.loading import load_config, plugin_checksum
+from remit.config.plugins import PluginFile
 from remit.config.settings import CatalogueLock, LockedPlugin
 from remit.errors import Invalid, NotFound, RemitError
 
@@ -63,11 +64,12 @@ def locked_plugins(repository: Mapping[str, bytes]) -> dict[str, LockedPlugin]:
     return lock.model.plugins
 
 
-def check_manifest(path: str, data: bytes, origin: str) -> None:
-    """Raise unless a repository would load with this plugin file in it."""
+def check_manifest(path: str, data: bytes, origin: str) -> PluginFile:
+    """The plugin, if a repository would load with this file in it."""
     config, problems = load_config(_BARE_REPOSITORY | {path: data})
     if config is None:
         raise Invalid("\n".join([f"{origin} is not a valid plugin for this Remit:", *map(str, problems)]))
+    return next(file.model for file in config.plugins.values() if file.path == path)
 
 
 def _installation(

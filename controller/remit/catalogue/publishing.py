@@ -9,7 +9,6 @@ from urllib.parse import quote
 from remit.catalogue.index import INDEX_FILE, Index, Listing, Release
 from remit.catalogue.installing import check_manifest
 from remit.config.files import kind_and_name
-from remit.config.yamlfile import read_yaml
 from remit.errors import Invalid, RemitError
 
 
@@ -19,10 +18,10 @@ def build_index(folder: Path) -> bytes:
     for plugin in sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith(".")):
         files = [file for file in plugin.iterdir() if kind_and_name(f"plugins/{file.name}")]
         files.sort(key=_version, reverse=True)
-        if releases := [_release(file) for file in files]:
-            description = read_yaml(files[0].read_bytes()).value.get("description") or ""
-            first_sentence = re.split(r"(?<=\.)\s", description.strip())[0]
-            listings.append(Listing(name=plugin.name, description=first_sentence, versions=releases))
+        manifests = [check_manifest(f"plugins/{plugin.name}{f.suffix}", f.read_bytes(), str(f)) for f in files]
+        if manifests:
+            summary = re.split(r"(?<=\.)\s", manifests[0].description.strip())[0]
+            listings.append(Listing(name=plugin.name, description=summary, versions=list(map(_release, files))))
     return Index(plugins=listings).model_dump_json(indent=2).encode() + b"\n"
 
 
@@ -34,7 +33,6 @@ def _version(file: Path) -> list[int]:
 
 def _release(file: Path) -> Release:
     name, data = file.parent.name, file.read_bytes()
-    check_manifest(f"plugins/{name}{file.suffix}", data, str(file))
     return Release(version=file.stem, url=quote(f"{name}/{file.name}"), sha256=hashlib.sha256(data).hexdigest())
 
 
