@@ -25,7 +25,6 @@ actions:
       tools: {type: array, items: {type: object}}
       tool_choice: {type: object}
       max_tokens: {type: integer, minimum: 1, default: 4096}
-      temperature: {type: number, minimum: 0, maximum: 1}
       stream: {const: false, description: The answer comes whole.}
     required: [model, messages]
     failed_when: type(body) != map || !has(body.content)

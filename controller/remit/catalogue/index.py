@@ -3,9 +3,10 @@
 import functools
 import hashlib
 from pathlib import Path
+from typing import Annotated
 from urllib.parse import urljoin, urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from remit.bundled import bundled
 from remit.catalogue.downloads import download, without_credentials
@@ -27,7 +28,7 @@ class Release(BaseModel):
 
 class Listing(BaseModel):
     name: str
-    description: str = ""
+    description: Annotated[str, BeforeValidator(lambda text: text or "")] = ""
     versions: list[Release]
     """Newest first."""
 
