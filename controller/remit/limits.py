@@ -15,6 +15,7 @@ class Limits:
     yaml_alias_nodes: int = 100_000
     expression_characters: int = 4_000
     pending_approvals: int = 1_000
+    pending_decisions: int = 1_000
     open_reports: int = 1_000
     wait_seconds: int = 300
     connect_seconds: int = 10

@@ -97,6 +97,7 @@ actions:
       recommended: {type: string, maxLength: 2000}
       answer: {type: string, maxLength: 20000}
       unsure: {type: boolean, default: false}
+      waiting: {type: boolean, description: You cannot go on until this is answered. The answer will wake you.}
     required: [run, item, kind, text]
   submit_questions:
     description: Hand in a Markdown question file with your answers. Handing it in again updates its entries.

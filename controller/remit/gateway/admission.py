@@ -34,6 +34,9 @@ class Runs(Protocol):
     def reopen(self, tx: Transaction, call: Call) -> None:
         """That call did not take effect after all."""
 
+    def hold(self, tx: Transaction, call: Call, approval: str) -> None:
+        """The call is parked, and would not be if its agent were settled."""
+
 
 class Admission:
     runs: Runs | None = None
@@ -69,10 +72,16 @@ class Admission:
         if (doubt or call.named_approval or call.verdict.effect == "ask") and (
             waiting := parking.find_approval_or_park(tx, call, doubt)
         ):
+            self._note_hold(call, waiting, tx)
             return waiting
         if obstacle := call.target.obstacle:
             return Answer("unavailable", f"The system {call.action.system.name} is not ready: {obstacle}")
         return None
+
+    def _note_hold(self, call: Call, answer: Answer, tx: Transaction) -> None:
+        asked = call.access.reads_settled and call.verdict.effect == "ask" and answer.status == "parked"
+        if asked and self.runs and answer.more and call.access.decide(call.params, settled=True).effect == "allow":
+            self.runs.hold(tx, call, answer.more["approval"])
 
     def _start(self, call: Call, tx: Transaction) -> None:
         action, detail = call.access.action, ""

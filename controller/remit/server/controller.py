@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from remit.autopilot import actions as autopilot_actions
+from remit.autopilot import gate
 from remit.errors import RemitError
 from remit.gateway import admission, approvals
 from remit.gateway.call import OwnAction
@@ -53,6 +55,10 @@ class Controller:
         """Each runs as a task for as long as the controller does."""
 
         self.reconciler.on_activation.append(approvals.void_outdated)
+        self.reconciler.on_activation.append(gate.close_departed)
+        self.gateway.admission.runs = gate.Settlement()
+        self.gateway.own.actions |= autopilot_actions.own_actions(store)
+        self.background.append(lambda: every(2, lambda: gate.release_holds(store)))
         self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
             lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
         )

@@ -166,3 +166,53 @@ wakeups = Table(
     Index("wakeups_once", "agent", "key", unique=True),
     Index("wakeups_due", "agent", "status", "available_at"),
 )
+
+# An agent's run is `open`, `used` by the call that it let through, or `closed`.
+runs = Table(
+    "runs",
+    metadata,
+    _text("id", primary_key=True),
+    _text("agent"),
+    _text("name"),
+    _text("status"),
+    Column("length", Integer, nullable=False, default=0),
+    # Its length when it last ended. A phase up to here lets no call through.
+    Column("used_through", Integer, nullable=False, default=0),
+    Column("call", BigInteger),
+    _text("closed_by"),
+    _time("created_at"),
+    Index("runs_named", "name", "agent", unique=True),
+    Index("runs_open", "status", "agent"),
+)
+
+decisions = Table(
+    "decisions",
+    metadata,
+    _text("id", primary_key=True),
+    _text("run_id"),
+    Column("position", Integer, nullable=False),
+    _text("key"),
+    _text("item"),
+    _text("kind"),
+    Column("version", Integer, nullable=False),
+    Column("unsure", Boolean, nullable=False),
+    Column("waiting", Boolean, nullable=False),
+    Column("routine", Boolean, nullable=False),
+    Column("for_watcher", Boolean, nullable=False),
+    # A person decided an earlier version, so no later one is routine.
+    Column("with_person", Boolean, nullable=False),
+    _text("reason"),
+    # Empty until somebody answers.
+    _text("option"),
+    _text("decided_by"),
+    _text("note"),
+    # For an overturned entry, the length of its run at that moment.
+    Column("overturned_after", Integer, nullable=False, default=0),
+    _time("created_at"),
+    Column("content", JSON, nullable=False),
+    Index("decisions_in_order", "run_id", "position", unique=True),
+    Index("decisions_open", "option", "run_id"),
+)
+
+# Approvals that are parked only because their agent is not `settled`.
+run_holds = Table("run_holds", metadata, _text("approval", primary_key=True), _text("agent"))
