@@ -25,6 +25,7 @@ class Limits:
     catalogue_seconds: int = 30
     key_seconds: int = 30
     redirects: int = 5
+    tally_entries: int = 20_000
     model_reply_tokens: int = 8_192
     tool_result_characters: int = 100_000
 

@@ -49,6 +49,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "autopilot close": ("autopilot:close", "Close an abandoned run."),
         "autopilot watch": ("watch:watch", "Keep routine decisions, as a watcher with no model."),
         "autopilot classify": ("autopilot:classify", "Say which answers in a question file are routine."),
+        "record": ("work_record:record", "Show an agent's work record."),
         "log": ("log:log", "Read, verify or export the record."),
     },
     "As an agent": {

@@ -10,6 +10,8 @@ from typing import Any
 
 from remit.autopilot import actions as autopilot_actions
 from remit.autopilot import gate
+from remit.doctor.record import tallies
+from remit.doctor.record.service import WorkRecords
 from remit.errors import RemitError
 from remit.gateway import admission, approvals
 from remit.gateway.call import OwnAction
@@ -59,6 +61,8 @@ class Controller:
         self.gateway.admission.runs = gate.Settlement()
         self.gateway.own.actions |= autopilot_actions.own_actions(store)
         self.background.append(lambda: every(2, lambda: gate.release_holds(store)))
+        self.work_records = WorkRecords(self.reconciler, store)
+        self.background.append(lambda: every(10, lambda: tallies.catch_up(store)))
         self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
             lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
         )

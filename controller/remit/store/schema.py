@@ -216,3 +216,13 @@ decisions = Table(
 
 # Approvals that are parked only because their agent is not `settled`.
 run_holds = Table("run_holds", metadata, _text("approval", primary_key=True), _text("agent"))
+
+# What one agent's entries from `first_id` up to `end_id` add up to. Derived from the record, for work records.
+tallies = Table(
+    "tallies",
+    metadata,
+    _text("agent", primary_key=True),
+    Column("first_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("end_id", BigInteger, nullable=False),
+    Column("figures", LargeBinary, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""The work record: counted facts about one agent, with no payloads."""
