@@ -31,6 +31,10 @@ class Draft:
             self.required.append(own)
         return own
 
+    def remove(self, own: str) -> None:
+        del self.params[own]
+        self.required = [name for name in self.required if name != own]
+
     def entry(self, description: str) -> dict[str, Any]:
         """The action as the plugin file has it, less what Remit assumes anyway."""
         usual = "query" if self.method in ("GET", "HEAD", "DELETE") and "body" not in self.handling else "body"

@@ -28,7 +28,7 @@ def import_document(data: bytes, name: str = "", selection: Selection | None = N
     _, problems = load_config(_SMALLEST_REPOSITORY | {path: text.encode() for path, text in report.files.items()})
     for problem in problems:
         if not problem.warning:
-            raise Invalid(f"the result would not be a valid {problem.path}: {problem.message}")
+            raise Invalid(f"the result would not be a valid {problem.file}: {problem.message}")
     return report
 
 

@@ -16,7 +16,7 @@ from remit.config.fields import OWN_SYSTEM, check_url
 from remit.errors import Invalid
 
 _READ = ("command", "args", "env", "url", "serverUrl", "httpUrl", "headers", "type", "transport", "disabled")
-_SECRET_WORDS = r"token|secret|passw|passphrase|credential|auth(?!or\b)|bearer|cookie|key(?![a-z])|(?<![a-z])(pat|pass|pwd?|pin|dsn)(?![a-z])"  # noqa: E501
+_SECRET_WORDS = r"token|secret|passw(or)?d|passphrase|credential|auth(?!or\b)|bearer|cookie|key(?![a-z])|(?<![a-z])(pat|pass|pwd?|pin|dsn)(?![a-z])"  # noqa: E501
 _SECRET_NAME = re.compile(_SECRET_WORDS, re.IGNORECASE)
 _SETTING_NAME = re.compile(
     r"(^|[_-])(level|env|mode|region|tz|lang|locale|port|host|timeout|version|toolsets|dir|path|root|accept|encoding)$",

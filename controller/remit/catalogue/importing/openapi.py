@@ -26,6 +26,7 @@ _DETAILS = {
     Detail(120, 0, 20): "parameters have no descriptions",
     Detail(80, 0, 1): "parameters have no descriptions, and what is nested in them is not checked",
 }
+_CREDENTIAL = re.compile(r"(API|Auth|Authentication) token", re.I)
 _WHO_AM_I = re.compile(r".*/(user|me|myself|whoami|self|current_?user|users?/current|auth\.test)(\.json)?/?", re.I)
 
 
@@ -94,6 +95,10 @@ def _action(endpoint: Endpoint, document: dict[str, Any], schemas: Schemas, secu
     parameters, body = inputs_of(endpoint, document, schemas.references)
     add_parameters(draft, parameters, schemas, security.credentials)
     add_body(draft, body, schemas)
+    token = draft.params.get("token", {})
+    if security.auth and _CREDENTIAL.match(token.get("description", "")) and token["in"] != "path":
+        draft.remove("token")
+        schemas.note("the parameter 'token' is left out, since Remit adds the credential")
     operation, characters = endpoint.operation, schemas.detail.action_characters
     if operation.get("callbacks"):
         schemas.note("its callbacks are left out")

@@ -11,10 +11,10 @@ from remit.catalogue.importing.values import as_list, as_map, as_text, prose, se
 from remit.config.actions import PLACEHOLDER
 from remit.config.plugins import FRAMING_HEADERS, HEADER_NAME
 
-_NOT_PARAMETERS = FRAMING_HEADERS | {"accept", "content-type", "authorization"}
+_NOT_PARAMETERS = FRAMING_HEADERS | {"content-type", "authorization"}
 _MANY_SEGMENTS = ("x-multi-segment", "x-ms-skip-url-encoding", "allowReserved")
-# A rule on `action.method` or on a path would mean nothing if the caller could send these.
-_OVERRIDES = ("x-http-method-override", "x-http-method", "x-method-override")
+# A rule on `action.method` would mean nothing if the caller could override the method.
+_CONSTANT_HEADERS = ("accept", "x-http-method-override", "x-http-method", "x-method-override")
 
 
 def add_parameters(
@@ -28,11 +28,13 @@ def add_parameters(
         required = parameter.get("required") is True
         if place == "path" or (place, name.lower()) in credentials or (place == "query" and name in in_path):
             continue
-        if place == "header" and name.lower() in _NOT_PARAMETERS:
-            _keep_accept(draft, name, parameter, schemas)
+        if place == "header" and name.lower() in _CONSTANT_HEADERS:
+            _add_constant(draft, name, parameter, schemas)
+        elif place == "header" and name.lower() in _NOT_PARAMETERS:
+            continue
         elif place == "query" and name:
             _add_query(draft, name, parameter, schemas)
-        elif place == "header" and HEADER_NAME.fullmatch(name) and name.lower() not in _OVERRIDES:
+        elif place == "header" and HEADER_NAME.fullmatch(name):
             draft.add(name, place, _as_one_text(parameter, schemas), required=required)
         elif required:
             raise Inexpressible(f"it needs the {place or 'unplaced'} parameter '{name}', which a plugin cannot send")
@@ -40,11 +42,13 @@ def add_parameters(
             schemas.note(f"the optional {place or 'unplaced'} parameter '{name}' is left out")
 
 
-def _keep_accept(draft: Draft, name: str, parameter: dict[str, Any], schemas: Schemas) -> None:
-    if name.lower() == "accept" and parameter.get("required") is True:
-        source = schemas.resolved(parameter.get("schema"))
-        if value := prose(source.get("default") or next(iter(as_list(source.get("enum"))), ""), 200):
-            draft.handling["headers"] = {"Accept": value}
+def _add_constant(draft: Draft, name: str, parameter: dict[str, Any], schemas: Schemas) -> None:
+    source = schemas.resolved(parameter.get("schema"))
+    value = prose(source.get("default") or next(iter(as_list(source.get("enum"))), ""), 200)
+    if value and parameter.get("required") is True:
+        draft.handling.setdefault("headers", {})[name] = value
+    else:
+        schemas.note(f"the header '{name}' is no parameter; set it under `headers` if it is needed")
 
 
 def _schema(parameter: dict[str, Any], schemas: Schemas) -> Schema:

@@ -21,7 +21,12 @@ Schema = dict[str, Any]
 
 _TYPES = {
     **{name: name for name in ("string", "integer", "number", "boolean", "array", "object", "null")},
-    "file": "string", "int": "integer", "long": "integer", "float": "number", "double": "number", "bool": "boolean",
+    "file": "string",
+    "int": "integer",
+    "long": "integer",
+    "float": "number",
+    "double": "number",
+    "bool": "boolean",
 }
 _TYPE_OF = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
