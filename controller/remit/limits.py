@@ -21,9 +21,16 @@ class Limits:
     connect_seconds: int = 10
     git_seconds: int = 120
     drain_seconds: int = 35
+    database_seconds: int = 5
+    replica_grace_seconds: int = 30
     forge_seconds: int = 30
     catalogue_seconds: int = 30
     key_seconds: int = 30
+    token_seconds: int = 20
+    mcp_start_seconds: int = 60
+    mcp_trust_seconds: int = 10
+    mcp_relist_seconds: int = 60
+    mcp_tools: int = 5_000
     redirects: int = 5
     tally_entries: int = 20_000
     model_reply_tokens: int = 8_192

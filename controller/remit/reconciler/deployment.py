@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from remit.config.problems import Problem
-from remit.config.snapshot import Config
+from remit.config.snapshot import Action, Config
 from remit.inbox.points import Point
 from remit.policy.rules import Policy
 from remit.targets.connecting import Targets
@@ -19,6 +19,12 @@ class Deployment:
     config: Config
     policy: Policy
     targets: Targets
+
+    def offered_to(self, agent: str) -> list[Action]:
+        """The actions that the agent is listed: those that it could be granted, less any that a target withholds."""
+        targets = self.targets.by_system
+        actions = self.policy.actions_of(agent)
+        return [action for action in actions if action.own or not targets[action.system.name].withholds(action)]
 
     def readiness(self) -> list[dict[str, Any]]:
         return [

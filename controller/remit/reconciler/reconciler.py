@@ -16,6 +16,7 @@ from remit.errors import Invalid, RemitError, Unavailable
 from remit.git.mirror import Mirror
 from remit.git.program import GitError
 from remit.inbox.points import Point, keep_only
+from remit.limits import LIMITS
 from remit.policy.rules import Policy
 from remit.reconciler.departures import Names, departures, drops_all, names_in
 from remit.reconciler.deployment import BranchState, Deployment
@@ -48,6 +49,7 @@ class Reconciler:
         self._store = store
         self._one_at_a_time = asyncio.Lock()
         self._poked = asyncio.Event()
+        self._followed = ""
         self._switched = asyncio.Event()
         self._last_loaded: tuple[str, Policy | None, list[Problem]] | None = None
         self._last_alerts: list[Point] | None = None
@@ -79,7 +81,25 @@ class Reconciler:
         if active and (self.current is None or self.current.commit != active) and self.mirror.has(active):
             policy, self.branch.problems = await self._load(active)
             if policy:
+                await asyncio.to_thread(self.mirror.keep, f"active/{active}", active)
                 self._switch(await self._prepare(active, policy))
+                await asyncio.to_thread(self.mirror.keep_only, "active", active)
+
+    async def require_current(self) -> None:
+        loaded = self.deployment.commit
+        if self._store.database.shared and (active := (await self._stored())[0]) != loaded:
+            await self.catch_up(active)
+
+    async def follow_replicas(self) -> None:
+        """Return once another replica has activated a commit, and this one has set out to load it."""
+
+        async def moved() -> str | None:
+            active, _ = await self._stored()
+            return active if active not in ("", self._followed, self.current and self.current.commit) else None
+
+        if active := await self._store.until("controls", moved, LIMITS.wait_seconds):
+            self._followed = active
+            self.poke()
 
     async def run(self, interval: float) -> None:
         while True:
@@ -115,6 +135,7 @@ class Reconciler:
             await self.resume()
             stored = await self._stored()
             if await self._fetch():
+                await self._fetch_active(stored[0])
                 await self.resume()
                 if adopt and (len(adopt) < 7 or not self.branch.head.startswith(adopt)):
                     raise Invalid(f"the head is {self.branch.head}, not {adopt[:40]}; look at it, then adopt that")
@@ -145,6 +166,12 @@ class Reconciler:
             self.branch = BranchState(head)
         self.branch.fetch_error, self.branch.fetched_at = "", time.time()
         return True
+
+    async def _fetch_active(self, active: str) -> None:
+        """A new replica may find that the branch was rewritten, and no longer leads to the active commit."""
+        if active and not self.mirror.has(active):
+            with contextlib.suppress(GitError):
+                await asyncio.to_thread(self.mirror.git, "fetch", "-q", "--no-tags", "--", self.mirror.source, active)
 
     async def _load(self, commit: str) -> tuple[Policy | None, list[Problem]]:
         if self._last_loaded is None or self._last_loaded[0] != commit:
@@ -205,6 +232,8 @@ class Reconciler:
         earlier, self.current = self.current, deployment
         if earlier is None or earlier.commit != deployment.commit:
             log.info("commit %s is active", deployment.commit[:12])
+        for started in deployment.targets.by_system.values():
+            started.start()
         self._switched.set()
         self._switched = asyncio.Event()
         for target in earlier.targets.dropped_by(deployment.targets) if earlier else ():

@@ -22,7 +22,7 @@ def action_named(config: Config, tool: str) -> str:
 
 
 def tools_of(deployment: Deployment, agent: str) -> list[orjson.Fragment]:
-    return [_tools.get(action) or _tool(action) for action in deployment.policy.actions_of(agent)]
+    return [_tools.get(action) or _tool(action) for action in deployment.offered_to(agent)]
 
 
 def _tool(action: Action) -> orjson.Fragment:

@@ -2,7 +2,22 @@
 
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    literal_column,
+)
+
+from remit.store.chain import LANES
 
 REVISION = "0001"
 """The newest migration. A change to a released table needs a new one, under `migrations/versions/`."""
@@ -27,6 +42,8 @@ control = Table(
     _text("active_commit"),
     Column("names", JSON),
     _text("key_id"),
+    # Where each lane goes on after the archived entries, sealed with the record's key.
+    Column("floor", LargeBinary),
 )
 
 # Ids grow with time, so the record needs no other index and an insert touches one page.
@@ -48,6 +65,9 @@ record = Table(
     _text("detail"),
     Column("hash", LargeBinary, nullable=False),
 )
+# With several lanes, a reader keeps its place in each.
+LANE_OF_ENTRY = record.c.id % literal_column(str(LANES), Integer)
+Index("record_by_lane", LANE_OF_ENTRY.self_group(), record.c.id).ddl_if(dialect="postgresql")
 
 lanes = Table(
     "lanes",
@@ -57,6 +77,9 @@ lanes = Table(
     Column("link", LargeBinary, nullable=False),
     # Every call of this lane that started before this id has its outcome.
     Column("open_from", BigInteger, nullable=False),
+    _text("owner"),
+    # Names the last commit, for a writer that never heard whether it happened.
+    Column("batch", BigInteger, nullable=False, default=0),
 )
 
 tokens = Table(
@@ -225,4 +248,13 @@ tallies = Table(
     Column("first_id", BigInteger, primary_key=True, autoincrement=False),
     Column("end_id", BigInteger, nullable=False),
     Column("figures", LargeBinary, nullable=False),
+)
+
+# OAuth tokens. Neither the id nor the content can be read without the record's key and the system's secrets.
+logins = Table(
+    "logins",
+    metadata,
+    _text("id", primary_key=True),
+    Column("sealed", LargeBinary),
+    _time("refreshing_until"),
 )

@@ -79,6 +79,21 @@ class HttpTarget(Target):
                 return cut_off(action, f"no complete answer came within {action.operation.spec.timeout:g} s")
             return cut_off(action, f"the answer broke off ({cause})")
 
+    async def test_connection(self) -> Answer:
+        return await self.knock(self._credential, self._redactor)
+
+    async def knock(self, credential: Credential, redactor: Redactor) -> Answer:
+        """Ask for the system's own URL. Many APIs have nothing there, so a 404 shows as much as a 200."""
+        request = self._client.get(credential.added_to(self._base)).headers(credential.headers)
+        try:
+            async with request.timeout(_timeout(LIMITS.connect_seconds)).build_streamed() as response:
+                status = response.status
+        except exceptions.PyreqwestError as error:
+            return not_reached(f"{self._base} was not reached: {redactor.scrub_text(describe(error))}.")
+        if status in (401, 403, 407) or status >= 500:
+            return Answer("failed", f"{self._base} answered {status}.", more={"target_status": status})
+        return Answer("ok", f"{self._base} answered {status}. Only a `probe` in the plugin can prove the credential.")
+
     def _onward(self, action: Action, response: Any, url: str, hops: int) -> str | None:
         """Where to go next. A write is never sent again, and nothing goes to another origin."""
         location = response.get_header("location")

@@ -68,6 +68,17 @@ class Target:
         """Perform the call at most once. `prepared` is the `Request` for an HTTP action."""
         raise NotImplementedError
 
+    def start(self) -> None:
+        """Its commit is active, so begin any work of its own. This is called again for each later commit."""
+
+    def withholds(self, action: Action) -> str:
+        """Why this one action is neither listed nor sent now. Empty if it is on offer."""
+        return ""
+
+    async def test_connection(self) -> Answer:
+        """For a plugin with no `probe`: reach the system, changing nothing. The message says what that proves."""
+        return not_reached(f"The system is not ready: {self.obstacle}", "unavailable")
+
     async def retire(self) -> None:
         """Close once the calls that began under an earlier commit have ended."""
         while self.calls:

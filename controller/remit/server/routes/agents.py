@@ -27,8 +27,8 @@ async def me(controller: Controller, caller: Caller) -> dict[str, Any]:
 @route("GET", "/v1/actions", "agent")
 async def actions(controller: Controller, caller: Caller) -> dict[str, Any]:
     """The actions that the agent could be granted."""
-    policy = controller.reconciler.deployment.policy
-    return {"actions": [listing.describe(action) for action in policy.actions_of(caller.name)]}
+    deployment = controller.reconciler.deployment
+    return {"actions": [listing.describe(action) for action in deployment.offered_to(caller.name)]}
 
 
 @route("GET", "/v1/approvals/{approval}", "agent")
