@@ -51,6 +51,8 @@ def choose_security(document: dict[str, Any], chosen: list[Endpoint], schemas: S
         security.auth |= {"scopes": sorted(scopes)} if scopes else {}
     keys = [scheme for scheme in schemes.values() if scheme.get("type") == "apiKey"]
     security.credentials = {(as_text(key.get("in")), as_text(key.get("name")).lower()) for key in keys}
+    if security.auth["type"] == "header":
+        security.credentials.add(("header", security.auth["name"].lower()))
     return security
 
 
