@@ -7,7 +7,7 @@ from sqlalchemy import func, insert, select, update
 
 from remit.autopilot import entries, notices, watching
 from remit.autopilot.drafts import Draft
-from remit.autopilot.entries import PERSONS_OPTIONS, STATUS, Entry, Run, shortened
+from remit.autopilot.entries import KEEP, PERSONS_OPTIONS, STATUS, Entry, Run, shortened
 from remit.config.snapshot import Config
 from remit.errors import Invalid, TooLarge
 from remit.limits import LIMITS
@@ -28,14 +28,16 @@ def enter(tx: Transaction, config: Config, agent: str, name: str, drafts: Sequen
     _refuse_too_many(tx, agent, sum(draft.key not in known for draft in drafts))
 
     watchers = watching.watchers_of(config, agent)
+    kept_phases = select(func.max(decisions.c.position)).where(decisions.c.kind == "phase", decisions.c.option == KEEP)
+    signed_through = tx.db.scalar(kept_phases.where(decisions.c.run_id == run.id)) or 0
     added: list[dict[str, Any]] = []
     touched = set()
     for draft in drafts:
         if (entry := known.get(draft.key)) is None:
             place = {"id": new_id(), "run_id": run.id, "position": run.length + len(added) + 1, "created_at": tx.now}
             matter = {"key": draft.key, "item": draft.item, "kind": draft.kind, "version": 1}
-            added.append(place | matter | _values(draft, None, bool(watchers)))
-        elif _revise(tx, entry, draft, bool(watchers)):
+            added.append(place | matter | _values(draft, bool(watchers)))
+        elif _revise(tx, entry, draft, bool(watchers), signed_off=entry.position < signed_through):
             touched.add(entry.id)
     if added:
         tx.execute(insert(decisions), added)
@@ -94,16 +96,15 @@ def _refuse_too_many(tx: Transaction, agent: str, more: int) -> None:
         raise TooLarge(f"this would leave {total:,} of your decisions unanswered, so nothing was logged; {limit}")
 
 
-def _values(draft: Draft, earlier: Entry | None, watched: bool) -> dict[str, Any]:
+def _values(draft: Draft, watched: bool, *, with_person: bool = False, was_unsure: bool = False) -> dict[str, Any]:
     routine, reason = draft.routine, draft.reason
-    with_person = bool(earlier and (earlier.with_person or earlier.option in PERSONS_OPTIONS))
     if routine and with_person:
         routine, reason = False, "the agent changed it after a person had decided"
-    elif routine and earlier and earlier.unsure:
+    elif routine and was_unsure:
         routine, reason = False, "the agent was unsure"
     return {
         "content": draft.content,
-        "unsure": draft.unsure or bool(earlier and earlier.unsure),
+        "unsure": draft.unsure or was_unsure,
         "waiting": draft.waiting,
         "routine": routine,
         "reason": reason,
@@ -112,13 +113,15 @@ def _values(draft: Draft, earlier: Entry | None, watched: bool) -> dict[str, Any
     }
 
 
-def _revise(tx: Transaction, entry: Entry, draft: Draft, watched: bool) -> bool:
-    """Bring a known entry up to date, and say whether anything changed."""
+def _revise(tx: Transaction, entry: Entry, draft: Draft, watched: bool, *, signed_off: bool) -> bool:
+    """Bring a known entry up to date, and say whether anything changed. `signed_off`: a later phase was kept."""
     this = update(decisions).where(decisions.c.id == entry.id)
     # A later note in a file can cast doubt on an answer whose own words stay the same.
     newly_doubtful = (entry.routine and not draft.routine) or (draft.unsure and not entry.unsure)
     if entry.content != draft.content or newly_doubtful:
-        tx.execute(this.values(_values(draft, entry, watched) | _UNDECIDED | {"version": entry.version + 1}))
+        with_person = signed_off or entry.with_person or entry.option in PERSONS_OPTIONS
+        values = _values(draft, watched, with_person=with_person, was_unsure=entry.unsure)
+        tx.execute(this.values(values | _UNDECIDED | {"version": entry.version + 1}))
         about = {"decision": entry.id, "run": entry.run, "item": entry.item, "was": STATUS[entry.option]}
         answers = {"earlier": entry.content["answer"], "answer": draft.answer}
         tx.record(EVENT, entry.agent, "revise", "pending", agent=entry.agent, **about, **answers)
