@@ -16,6 +16,7 @@ class Limits:
     expression_characters: int = 4_000
     pending_approvals: int = 1_000
     pending_decisions: int = 1_000
+    open_proposals: int = 1_000
     open_reports: int = 1_000
     wait_seconds: int = 300
     connect_seconds: int = 10

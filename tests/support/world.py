@@ -175,9 +175,10 @@ class World:
 
 
 @pytest.fixture
-def unstarted(tmp_path):
+def unstarted(tmp_path, database_options):
     """A world to write files into before `start()`."""
     made = World(tmp_path)
+    made.database_options = database_options
     yield made
     made.close()
     sys.stderr.write(made.log)

@@ -4,11 +4,12 @@ from typing import Any, Protocol
 
 import orjson
 
+from remit.config.fields import OWN_SYSTEM
 from remit.errors import Unauthenticated
 from remit.gateway import parking, repeats
 from remit.gateway.call import Call, call_digest
 from remit.store.record import unfinished_calls
-from remit.store.transaction import READING, WRITING, Transaction
+from remit.store.transaction import EVENT, READING, WRITING, Transaction
 from remit.targets.target import Answer
 from remit.text import visible
 
@@ -68,7 +69,7 @@ class Admission:
             return parking.denial(call.name, call.verdict)
         if call.idempotency_key and (recorded := repeats.recorded_answer(tx, call)):
             return recorded
-        doubt = repeats.doubt_about(tx, call) if tx.controls.doubted else None
+        doubt = repeats.doubt_about(tx, call) if tx.controls.doubted or tx.adrift else None
         if (doubt or call.named_approval or call.verdict.effect == "ask") and (
             waiting := parking.find_approval_or_park(tx, call, doubt)
         ):
@@ -99,6 +100,10 @@ class Admission:
             self.runs.close(tx, call)
 
     def conclude(self, call: Call, answer: Answer, took_us: int, tx: Transaction) -> None:
+        if call.id not in tx.open_calls:  # Another replica took this one for dead, and its `unknown` stands.
+            about = {"call": str(call.id), "subject": call.name}
+            tx.record(EVENT, OWN_SYSTEM, "late_outcome", answer.status, agent=call.agent, **about)
+            return
         detail = "" if answer.status == "ok" and answer.usage is None else _about(answer)
         commit, rule = call.deployment.commit, call.verdict.cited
         tx.record_call(call.caller.name, call.name, answer.status, commit, rule, "", detail, call.id, took_us)
@@ -112,6 +117,11 @@ class Admission:
             repeats.keep_answer(tx, call.id, answer)
         if call.closed_run and self.runs and not answer.reached:
             self.runs.reopen(tx, call)
+
+    def withdraw(self, call: Call, answer: Answer, tx: Transaction) -> None:
+        """The call was never sent, since nobody heard whether its admission was committed. It may have been."""
+        if call.id in tx.open_calls:
+            self.conclude(call, answer, 0, tx)
 
 
 def recover(tx: Transaction, lane: int) -> int:

@@ -13,7 +13,8 @@ from remit.jsontext import canonical
 from remit.policy.rules import NO_GRANT, Access, Verdict
 from remit.reconciler.deployment import Deployment
 from remit.store.tokens import Caller
-from remit.targets.target import Answer, Target, not_reached
+from remit.store.writer import Unconfirmed
+from remit.targets.target import Answer, Target, cut_off, not_reached
 
 _REFUSALS = {
     Invalid: "invalid",
@@ -95,5 +96,7 @@ class OwnTarget(Target):
     async def send(self, action: Action, params: dict[str, Any], prepared: Call) -> Answer:
         try:
             return Answer("ok", "Done.", orjson.dumps(await self.actions[action.name].run(prepared)))
+        except Unconfirmed:
+            return cut_off(action, "the store did not confirm the change")
         except RemitError as error:
             return refusal_for(error)

@@ -19,8 +19,9 @@ from remit.policy.rules import NO_GRANT, Verdict
 from remit.reconciler.reconciler import Reconciler
 from remit.store.store import Store
 from remit.store.tokens import Caller
+from remit.store.writer import Unconfirmed
 from remit.targets.requests import build_request
-from remit.targets.target import Answer, cut_off
+from remit.targets.target import Answer, cut_off, not_reached
 from remit.text import did_you_mean, visible
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,10 @@ class Gateway:
                     return await self._perform(call)
                 except Outdated as newer:
                     await self._reconciler.catch_up(newer.commit)
+                except Unconfirmed:
+                    answer = not_reached("The record cannot be written, so nothing was sent. Try again.", "unavailable")
+                    self._store.write_soon(partial(self.admission.withdraw, call, answer))
+                    return answer
         except Unavailable as error:
             return refusal_for(error)
 

@@ -6,10 +6,11 @@ from typing import Any
 import orjson
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from remit.gateway.call import Call
+from remit.gateway.call import Call, call_digest
+from remit.store.record import unfinished_calls
 from remit.store.schema import doubts, idempotency
 from remit.store.store import Store
-from remit.store.transaction import Transaction
+from remit.store.transaction import WRITING, Transaction
 from remit.targets.target import Answer
 
 _TOPIC = "answers"
@@ -66,6 +67,11 @@ async def wait_for_answer(store: Store, call: Call) -> Answer:
 
 def doubt_about(tx: Transaction, call: Call) -> int | None:
     """The identical write whose outcome is unknown, if there is one."""
+    # A client whose replica died resends at once, long before that replica is given up.
+    for lane in () if call.action.read_only else tx.adrift:
+        for row in unfinished_calls(tx.db, lane):
+            if row.status == WRITING and call_digest(row.agent, row.action, orjson.loads(row.params)) == call.digest:
+                return int(row.id)
     if (call.agent, call.name) not in tx.controls.doubted:
         return None
     earlier: int | None = tx.db.scalar(select(doubts.c.call).where(doubts.c.call_digest == call.digest))

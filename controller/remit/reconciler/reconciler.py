@@ -44,6 +44,8 @@ class Reconciler:
         self.holds: list[Hold] = []
         self.on_activation: list[Callable[[Transaction, Deployment, Names], None]] = []
         """Run in the transaction that makes a commit active, so once across all replicas, with the names that left."""
+        self.before_sync: list[Callable[[], Awaitable[None]]] = []
+        """Run before each look at the branch. They must not call `sync`."""
         self.after_sync: list[Callable[[], Awaitable[None]]] = []
         """Run after each look at the branch, before `sync` returns. They must not call `sync`."""
         self._store = store
@@ -133,6 +135,8 @@ class Reconciler:
         """Look at the branch now. `adopt` names the head, which is then activated even if it would be held."""
         async with self._one_at_a_time:
             await self.resume()
+            for preparation in self.before_sync:
+                await preparation()
             stored = await self._stored()
             if await self._fetch():
                 await self._fetch_active(stored[0])

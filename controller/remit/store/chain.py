@@ -10,13 +10,20 @@ import os
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from remit.errors import Invalid
 
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+_REMEDY = "copy it there from a backup or a replica, or name the file in REMIT_RECORD_KEY_FILE"
+
 LANES = 256
 _TIME_SHIFT = 20
+_KEY_BYTES = 32
 
 
 def first_id_at(seconds: float) -> int:
@@ -26,6 +33,8 @@ def first_id_at(seconds: float) -> int:
 
 class Chain:
     def __init__(self, key: bytes) -> None:
+        if len(key) < _KEY_BYTES:
+            raise ValueError("the key is too short")
         self._keyed = hashlib.blake2b(key=key)
         self.key_id = self.extend(b"", ["key id"])[0][:8].hex()
 
@@ -39,6 +48,24 @@ class Chain:
         digest = state.digest()
         return digest[:32], digest[32:]
 
+    def seal(self, value: Any) -> bytes:
+        """Something to keep in the database that only the key's holder can read or make."""
+        return self._cipher().encrypt(orjson.dumps(value), None)
+
+    def unseal(self, sealed: bytes) -> Any:
+        """None if it was edited."""
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return orjson.loads(self._cipher().decrypt(sealed, None))
+        except (InvalidTag, TypeError):
+            return None
+
+    def _cipher(self) -> "AESSIV":
+        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+        return AESSIV(b"".join(self.extend(b"", ["seal"])))
+
 
 def load_chain(path: Path, expected_key_id: str) -> Chain:
     """The chain under the key in `path`. Only a store that has no key yet gets a new one."""
@@ -47,7 +74,7 @@ def load_chain(path: Path, expected_key_id: str) -> Chain:
     try:
         chain = Chain(bytes.fromhex(path.read_text(encoding="utf-8-sig")))
     except (OSError, ValueError):
-        raise Invalid(f"cannot read the record's key from {path}; copy it there from a backup or a replica") from None
+        raise Invalid(f"cannot read the record's key (64 hex digits) from {path}; {_REMEDY}") from None
     if expected_key_id not in ("", chain.key_id):
         raise Invalid(f"{path} is not the key of this store's record; copy the right one from a backup or a replica")
     return chain
@@ -57,7 +84,7 @@ def _write_key(path: Path) -> None:
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with open(draft, "x", encoding="ascii", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(secrets.token_hex(32) + "\n")
+            file.write(secrets.token_hex(_KEY_BYTES) + "\n")
             file.flush()
             os.fsync(file.fileno())
         # A link appears whole, and never replaces the key that another process just made.

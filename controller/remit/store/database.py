@@ -1,50 +1,131 @@
 """Opening the database at the current schema, and the little that differs between SQLite and PostgreSQL."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Engine, create_engine, event, insert, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, insert, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError
 
-from remit.errors import Invalid
+from remit.errors import Invalid, Unavailable
 from remit.store import schema
 
 _RULES_LOCK = 0x72656D6974
+_VALUE_TOO_LARGE = "54"
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        parsed = make_url(url)
-        self.shared = parsed.get_backend_name() != "sqlite"
-        self.engine: Engine = create_engine(
-            parsed.set(drivername="postgresql+psycopg") if self.shared else parsed,
-            isolation_level="AUTOCOMMIT",
-            hide_parameters=True,
-            json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
-            pool_pre_ping=self.shared,
-            connect_args={"connect_timeout": 5} if self.shared else {"timeout": 10, "cached_statements": 512},
-        )
+    def __init__(self, place: str | Path) -> None:
+        """A PostgreSQL URL, or the file of a SQLite database."""
+        self.shared = isinstance(place, str)
+        self.away = ""
+        """Why the writer cannot reach a shared database, while it cannot."""
+        options: dict[str, Any] = {
+            "isolation_level": "AUTOCOMMIT",
+            "hide_parameters": True,
+            "json_serializer": lambda value: orjson.dumps(value).decode(),
+            "json_deserializer": orjson.loads,
+        }
+        self.engine = self._postgres(place, options) if isinstance(place, str) else _sqlite(place, options)
         self.placeholder = "%s" if self.shared else "?"
         self.begin = "BEGIN" if self.shared else "BEGIN IMMEDIATE"
-        self.begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ" if self.shared else "BEGIN"
         # SQLite has one writer by nature. On PostgreSQL, whoever reads state and then changes it takes turns.
         self.take_turn = f"SELECT pg_advisory_xact_lock({_RULES_LOCK})" if self.shared else ""
-        if not self.shared:
-            event.listen(self.engine, "connect", _make_durable)
+
+    def __str__(self) -> str:
+        url = self.engine.url
+        return f"the database {url.database or url.username}" if self.shared else str(url.database)
+
+    def _postgres(self, place: str, options: dict[str, Any]) -> Engine:
+        try:
+            url = make_url(place)
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+            raise Invalid("--database takes a URL like postgresql://user@host/remit; leave it out for SQLite")
+        try:
+            from remit.store import postgres
+        except ImportError:
+            raise Invalid("PostgreSQL needs its driver; install it with: pip install 'remit[postgres]'") from None
+        engine = create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, pool_size=8, **options)
+        postgres.prepare(engine, self)
+        return engine
+
+    def is_outage(self, error: Exception) -> bool:
+        """Whether the database is at fault, rather than the statement."""
+        driver: Any = self.engine.dialect.loaded_dbapi
+        cause = getattr(error, "orig", error)
+        if getattr(error, "connection_invalidated", False):
+            return True
+        failed = isinstance(cause, driver.OperationalError | driver.InterfaceError)
+        return failed and not (getattr(cause, "sqlstate", None) or "").startswith(_VALUE_TOO_LARGE)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Makes an outage `Unavailable`."""
+        try:
+            if self.away:
+                raise Unavailable(f"the store cannot be read ({self.away}); try again")
+            yield
+        except Exception as error:
+            if self.is_outage(error):
+                raise Unavailable(f"the store cannot be read ({cause_of(error)}); try again") from None
+            raise
+
+    @contextlib.contextmanager
+    def in_turn(self) -> Iterator[Connection]:
+        """One transaction, beside which no other process changes any state."""
+        with self.engine.connect() as db, _transaction(db, self.begin, self.take_turn):
+            yield db
+
+    @contextlib.contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """The whole store as of one moment. Writers carry on meanwhile."""
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self.shared else "BEGIN"
+        with self.engine.connect() as db, _transaction(db, begin):
+            yield db
+
+    def key_id(self) -> str:
+        """Empty if no store was ever opened here."""
+        with self.engine.connect() as db:
+            return (_revision(db) and db.scalar(select(schema.control.c.key_id))) or ""
 
     def migrate(self) -> None:
         with self.engine.connect() as db:
             if _revision(db) == schema.REVISION:
                 return
-            for statement in filter(None, (self.begin, self.take_turn)):
-                db.exec_driver_sql(statement)
-            try:
-                _bring_up_to_date(db)
-            except BaseException:
-                db.exec_driver_sql("ROLLBACK")
-                raise
-            db.exec_driver_sql("COMMIT")
+        with self.in_turn() as db:
+            _bring_up_to_date(db)
+
+
+def cause_of(error: BaseException) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]
+
+
+def without_nul(value: Any) -> Any:
+    """PostgreSQL stores no NUL in text."""
+    return value.replace("\0", "\\u0000") if isinstance(value, str) else value
+
+
+@contextlib.contextmanager
+def _transaction(db: Connection, *beginning: str) -> Iterator[None]:
+    try:
+        for statement in filter(None, beginning):
+            db.exec_driver_sql(statement)
+        yield
+        db.exec_driver_sql("COMMIT")
+    except BaseException:
+        db.invalidate()  # Closing rolls back, and works even if the connection is broken.
+        raise
+
+
+def _sqlite(file: Path, options: dict[str, Any]) -> Engine:
+    arguments = {"timeout": 10, "cached_statements": 512}
+    engine = create_engine(URL.create("sqlite", database=str(file)), connect_args=arguments, **options)
+    event.listen(engine, "connect", _make_durable)
+    return engine
 
 
 def _make_durable(connection: Any, _: object) -> None:

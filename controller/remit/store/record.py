@@ -11,8 +11,9 @@ from typing import Any
 import orjson
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, select
 
-from remit.store.chain import LANES, first_id_at
-from remit.store.schema import lanes, record
+from remit.store.chain import first_id_at
+from remit.store.lanes import heads
+from remit.store.schema import LANE_OF_ENTRY, lanes, record
 from remit.store.transaction import CALL, STARTED
 from remit.text import format_time
 
@@ -51,15 +52,23 @@ def since(seconds: float) -> ColumnElement[bool]:
     return (record.c.id >= first_id_at(seconds)) & (record.c.at_ms >= int(seconds * 1000))
 
 
+def on_lane(lane: int) -> ColumnElement[bool]:
+    return LANE_OF_ENTRY == lane  # noqa: SIM300
+
+
 def _with_start() -> Select[Any]:
     start = [_start.c[name].label(f"start_{name}") for name in ("at_ms", "params", "detail")]
     return select(record, *start).outerjoin(_start, _start.c.id == record.c.parent)
 
 
+def _ended(wanted: Filter) -> Select[Any]:
+    status = record.c.status == wanted.status if wanted.status else record.c.status.not_in(STARTED)
+    return _with_start().where(status, *wanted.conditions()).limit(wanted.limit)
+
+
 def list_items(db: Connection, wanted: Filter) -> list[dict[str, Any]]:
     """Oldest first. Calls in flight are included as `running`, except when reading on from an entry."""
-    status = record.c.status == wanted.status if wanted.status else record.c.status.not_in(STARTED)
-    query = _with_start().where(status, *wanted.conditions()).limit(wanted.limit)
+    query = _ended(wanted)
     if wanted.after is not None:
         return [_item(row) for row in db.execute(query.where(record.c.id > wanted.after).order_by(record.c.id))]
     # In flight first: a call that ends between the two queries is then seen twice, rather than missed.
@@ -68,6 +77,21 @@ def list_items(db: Connection, wanted: Filter) -> list[dict[str, Any]]:
     if running := sorted(set(running) - {row.parent for row in rows})[-1000:]:
         rows += db.execute(_with_start().where(record.c.id.in_(running), *wanted.conditions()))
     return [_item(row) for row in sorted(rows, key=lambda row: row.id)[-wanted.limit :]]
+
+
+def items_after(db: Connection, wanted: Filter, places: dict[int, int]) -> tuple[list[dict[str, Any]], dict[int, int]]:
+    """The ended items past a reader's place in each lane, and its new places. None is missed or given twice.
+
+    One id would not do as a place: another replica may yet commit a lower one.
+    """
+    reached, found = heads(db), []
+    for lane, head in reached.items():
+        if head > (place := places.get(lane, 0)):
+            unread = on_lane(lane) & record.c.id.between(place + 1, head)
+            rows = db.execute(_ended(wanted).where(unread).order_by(record.c.id)).all()
+            reached[lane] = rows[-1].id if len(rows) == wanted.limit else head
+            found += rows
+    return [_item(row) for row in sorted(found, key=lambda row: row.id)], reached
 
 
 def find_call(db: Connection, call: int) -> dict[str, Any] | None:
@@ -87,7 +111,7 @@ def unfinished_calls(db: Connection, lane: int | None = None) -> Sequence[Row[An
         return []
     ended = select(_start.c.parent).where(_start.c.id >= oldest, _start.c.parent >= oldest)
     query = select(record).where(record.c.id >= oldest, record.c.status.in_(STARTED), record.c.id.not_in(ended))
-    return db.execute(query if lane is None else query.where(record.c.id % LANES == lane)).all()
+    return db.execute(query if lane is None else query.where(on_lane(lane))).all()
 
 
 def _item(row: Row[Any]) -> dict[str, Any]:

@@ -222,7 +222,7 @@ decisions = Table(
     Column("waiting", Boolean, nullable=False),
     Column("routine", Boolean, nullable=False),
     Column("for_watcher", Boolean, nullable=False),
-    # A person decided an earlier version, so no later one is routine.
+    # A person decided an earlier version, or a phase that covered it, so no later one is routine.
     Column("with_person", Boolean, nullable=False),
     _text("reason"),
     # Empty until somebody answers.
@@ -257,4 +257,41 @@ logins = Table(
     _text("id", primary_key=True),
     Column("sealed", LargeBinary),
     _time("refreshing_until"),
+)
+
+proposals = Table(
+    "proposals",
+    metadata,
+    _text("id", primary_key=True),
+    _text("status", index=True),
+    _text("key", index=True),
+    _text("digest"),
+    _text("author"),
+    _text("agent"),
+    _text("system"),
+    _text("commit"),
+    _text("base"),
+    _text("compared_with"),
+    _text("examined"),
+    _text("merge_commit"),
+    _time("created_at"),
+    _time("decided_at"),
+    _text("decided_by"),
+    Column("pushed", Boolean, nullable=False),
+    Column("pull", BigInteger, nullable=False),
+    _text("pull_url"),
+    Column("finished", Boolean, nullable=False, index=True),
+    Column("paths", JSON, nullable=False),
+    _text("title"),
+    _text("reason"),
+    _text("rationale"),
+    Column("raw_commit", LargeBinary, nullable=False),
+)
+
+proposal_files = Table(
+    "proposal_files",
+    metadata,
+    _text("proposal", primary_key=True),
+    _text("path", primary_key=True),
+    Column("data", LargeBinary),
 )

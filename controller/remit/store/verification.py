@@ -36,11 +36,8 @@ def verify(
     db: Connection, store: Store, anchors: set[str], progress: Callable[[int], None] = lambda entries: None
 ) -> Verification:
     """Recompute every hash. Each of `anchors` must be the hash of an entry that is still there."""
-    db.exec_driver_sql(store.database.begin_snapshot)
-    try:
+    with store.database.snapshot() as db:
         return _verify(db, store, anchors, progress)
-    finally:
-        db.exec_driver_sql("ROLLBACK")
 
 
 def _verify(db: Connection, store: Store, anchors: set[str], progress: Callable[[int], None]) -> Verification:

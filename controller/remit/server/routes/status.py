@@ -18,8 +18,9 @@ async def alive() -> dict[str, str]:
 
 @route("GET", "/readyz", "anyone")
 async def ready(controller: Controller) -> dict[str, str]:
-    """A commit is active."""
-    _ = controller.reconciler.deployment
+    """The active commit is loaded, and the record can be written."""
+    controller.store.require_writable()
+    await controller.reconciler.require_current()
     return {"status": "ok"}
 
 
