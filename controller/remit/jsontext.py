@@ -28,7 +28,7 @@ def read_exact(data: bytes) -> Any:
             raise _too_deep() from None
         raise Invalid(f"this is not valid JSON: {error}") from None
     if data.count(b"{") + data.count(b"[") > LIMITS.json_depth:
-        _check_depth(value)
+        check_depth(value)
     # orjson keeps the last duplicate and rounds big integers. A dropped key takes a colon with it.
     if orjson.dumps(value).count(b":") != data.count(b":") or _LONG_NUMBER.search(data) or _ESCAPED_COLON.search(data):
         json.loads(data, object_pairs_hook=_refuse_duplicates, parse_int=_refuse_beyond_64_bits)
@@ -39,7 +39,7 @@ def _too_deep() -> Invalid:
     return Invalid(f"the JSON is nested too deeply; {LIMITS.describe('json_depth')}")
 
 
-def _check_depth(value: object) -> None:
+def check_depth(value: object) -> None:
     level = [value]
     for _ in range(LIMITS.json_depth):
         level = [

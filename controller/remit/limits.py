@@ -33,6 +33,10 @@ class Limits:
     mcp_relist_seconds: int = 60
     mcp_tools: int = 5_000
     redirects: int = 5
+    webhook_skew_seconds: int = 300
+    lease_seconds: int = 86_400
+    wakeup_failures: int = 5
+    wakeup_payload_days: int = 30
     tally_entries: int = 20_000
     model_reply_tokens: int = 8_192
     tool_result_characters: int = 100_000

@@ -50,10 +50,14 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "autopilot watch": ("watch:watch", "Keep routine decisions, as a watcher with no model."),
         "autopilot classify": ("autopilot:classify", "Say which answers in a question file are routine."),
         "record": ("work_record:record", "Show an agent's work record."),
+        "wakeup": ("", "See and retry what wakes agents."),
+        "wakeup list": ("work:list_wakeups", "List the wake-ups that wait, run or have failed."),
+        "wakeup retry": ("work:retry", "Hand out a failed wake-up again."),
         "log": ("log:log", "Read, verify or export the record."),
     },
     "As an agent": {
         "call": ("call:call", "Call one action."),
+        "work": ("work:work", "Run a program, or the built-in model loop, for each wake-up."),
         "mcp": ("bridge:mcp", "Serve the agent's tools over stdio."),
     },
     "Other": {

@@ -45,5 +45,5 @@ def original_event(tx: Transaction, wakeup_id: str | None) -> dict[str, Any] | N
     if not row:
         return None
     if row.key.startswith("approval:"):
-        return row.payload["original"]  # type: ignore[no-any-return]
+        return row.payload and row.payload["original"]  # type: ignore[no-any-return]
     return {"event": row.event, "title": row.title, "payload": row.payload}

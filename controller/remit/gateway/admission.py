@@ -75,9 +75,7 @@ class Admission:
         ):
             self._note_hold(call, waiting, tx)
             return waiting
-        if obstacle := call.target.obstacle:
-            return Answer("unavailable", f"The system {call.action.system.name} is not ready: {obstacle}")
-        return None
+        return not_ready(call) if call.target.obstacle else None
 
     def _note_hold(self, call: Call, answer: Answer, tx: Transaction) -> None:
         asked = call.access.reads_settled and call.verdict.effect == "ask" and answer.status == "parked"
@@ -122,6 +120,10 @@ class Admission:
         """The call was never sent, since nobody heard whether its admission was committed. It may have been."""
         if call.id in tx.open_calls:
             self.conclude(call, answer, 0, tx)
+
+
+def not_ready(call: Call) -> Answer:
+    return Answer("unavailable", f"The system {call.action.system.name} is not ready: {call.target.obstacle}")
 
 
 def recover(tx: Transaction, lane: int) -> int:

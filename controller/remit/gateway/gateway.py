@@ -69,7 +69,7 @@ class Gateway:
         if call.refusal:
             return
         policy = call.deployment.policy
-        access = policy.access_of(call.caller.name).get(call.name)
+        access = call.access or policy.access_of(call.caller.name).get(call.name)
         if access is None or not access.possible:
             # An action that the agent cannot have looks the same whether or not it exists.
             call.verdict = access.refusal() if access else NO_GRANT

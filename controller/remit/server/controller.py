@@ -13,8 +13,10 @@ from remit.autopilot import gate
 from remit.doctor.record import tallies
 from remit.doctor.record.service import WorkRecords
 from remit.errors import RemitError
+from remit.events.service import Events
 from remit.gateway import admission, approvals
 from remit.gateway.call import OwnAction
+from remit.gateway.errands import Errands
 from remit.gateway.gateway import Gateway
 from remit.gateway.identities import Identities
 from remit.git import program
@@ -57,6 +59,12 @@ class Controller:
         """Each runs as a task for as long as the controller does."""
 
         self.reconciler.on_activation.append(approvals.void_outdated)
+        self.errands = Errands(self.reconciler, store)
+        self.events = Events(
+            store, lambda: self.reconciler.deployment, self.errands.run, lambda: self.public_url, self.reconciler.poke
+        )
+        self.reconciler.on_activation.append(self.events.adopt)
+        self.background += [lambda: every(1, self.events.tick), lambda: every(1, self.events.notify)]
         self.reconciler.on_activation.append(gate.close_departed)
         self.gateway.admission.runs = gate.Settlement()
         self.gateway.own.actions |= autopilot_actions.own_actions(store)
@@ -82,7 +90,7 @@ class Controller:
             for task in tasks:
                 task.cancel()
             program.stop_all()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await asyncio.gather(*tasks, self.events.close(), return_exceptions=True)
 
 
 @contextlib.asynccontextmanager

@@ -18,7 +18,7 @@ from remit.server.controller import Controller
 Who = Literal["agent", "operator", "holder", "anyone"]
 """A holder has a valid token of either kind."""
 F = TypeVar("F", bound=Callable[..., Awaitable[Any]])
-_GIVEN = ("controller", "operator", "caller", "request")
+_GIVEN = ("controller", "operator", "caller", "request", "connected")
 _STATUS_WORDS = {
     401: "unauthenticated",
     403: "denied",
@@ -54,6 +54,7 @@ class Route:
     async def handle(self, controller: Controller, request: web.Request) -> web.StreamResponse:
         try:
             given: dict[str, Any] = {"controller": controller, "request": request}
+            given["connected"] = lambda: request.transport is not None and not request.transport.is_closing()
             if self.who == "operator":
                 given["operator"] = await controller.identities.operator(bearer_token(request))
             elif self.who == "agent":
@@ -91,6 +92,8 @@ ROUTES: list[Route] = []
 
 def route(method: str, path: str, who: Who) -> Callable[[F], F]:
     """Serve the function. It may also ask for `controller`, `request`, and the `operator` or the agent as `caller`.
+
+    A long poll may ask for `connected`, which says whether the client is still there.
 
     It returns a JSON value, None for 204, or a response. A `RemitError` becomes its status and message.
     """

@@ -91,10 +91,13 @@ tokens = Table(
     _text("name"),
     _text("issuer"),
     _text("wakeup"),
+    # For a wake-up's token: the worker's token that asked for it.
+    _text("parent"),
     _time("created_at"),
     _time("expires_at"),
     _time("revoked_at"),
     Index("tokens_revoked", "revoked_at"),
+    Index("tokens_wakeup", "wakeup"),
 )
 
 pauses = Table(
@@ -128,7 +131,9 @@ approvals = Table(
     Column("call", BigInteger),
     Column("context", JSON, nullable=False),
     _text("params"),
+    Column("notified", Boolean, nullable=False, default=False),
     Index("approvals_open", "status", "agent"),
+    Index("approvals_unsent", "status", "notified"),
 )
 
 # Writes whose outcome is unknown. An identical one is parked.
@@ -169,6 +174,8 @@ points = Table(
     _text("closed_by"),
     _text("detail"),
     Column("data", JSON, nullable=False),
+    Column("notified", Boolean, nullable=False, default=False),
+    Index("points_unsent", "status", "kind", "notified"),
 )
 
 wakeups = Table(
@@ -181,6 +188,7 @@ wakeups = Table(
     _text("event"),
     _text("title"),
     Column("attempts", Integer, nullable=False, default=0),
+    Column("failures", Integer, nullable=False, default=0),
     _time("created_at"),
     # For one that is waiting or leased: when it may next be handed out.
     _time("available_at"),
@@ -188,6 +196,34 @@ wakeups = Table(
     Column("payload", JSON),
     Index("wakeups_once", "agent", "key", unique=True),
     Index("wakeups_due", "agent", "status", "available_at"),
+    Index("wakeups_lapsed", "status", "available_at"),
+)
+
+# The deliveries and polled items that are no longer new.
+sightings = Table("sightings", metadata, _text("source", primary_key=True), _text("key", primary_key=True))
+
+# Each system's last verified webhook delivery.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _text("system", primary_key=True),
+    _time("at"),
+    _text("key_version"),
+    Column("detail", JSON, nullable=False),
+)
+
+# When each schedule and poll, and the next notification, is due.
+timers = Table(
+    "timers",
+    metadata,
+    _text("kind", primary_key=True),
+    _text("name", primary_key=True),
+    _text("definition"),
+    _time("due_at"),
+    Column("failures", Integer, nullable=False, default=0),
+    # For a poll: it has had its first answer.
+    Column("primed", Boolean, nullable=False, default=False),
+    Index("timers_due", "kind", "due_at"),
 )
 
 # An agent's run is `open`, `used` by the call that it let through, or `closed`.

@@ -34,7 +34,9 @@ def _hash(token: str) -> str:
     return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
 
 
-def issue(tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None, wakeup: str = "") -> dict[str, Any]:
+def issue(
+    tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None, wakeup: str = "", parent: str = ""
+) -> dict[str, Any]:
     """A new token, with its `id` and `expires`."""
     names = tx.execute(select(control.c.names)).scalar_one()
     if names and name not in names[kind]:
@@ -42,7 +44,14 @@ def issue(tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None
         raise NotFound(f"the active commit has no {kind} '{name}'{hint}")
     token, token_id = f"remit_{kind}_{secrets.token_hex(24)}", new_id()
     expires_at = None if ttl is None else tx.now + min(ttl, LONGEST_TTL)
-    values = {"kind": kind, "name": name, "issuer": issuer, "wakeup": wakeup, "expires_at": expires_at}
+    values = {
+        "kind": kind,
+        "name": name,
+        "issuer": issuer,
+        "wakeup": wakeup,
+        "parent": parent,
+        "expires_at": expires_at,
+    }
     tx.execute(insert(tokens).values(id=token_id, hash=_hash(token), created_at=tx.now, **values))
     tx.record(EVENT, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name)
     return {"token": token, "id": token_id, "expires": expires_at and format_time(expires_at)}
@@ -74,7 +83,7 @@ def revoke(tx: Transaction, which: ColumnElement[bool], actor: str, **detail: An
 
 
 def revoke_one(tx: Transaction, row: Row[Any], actor: str) -> dict[str, Any]:
-    revoke(tx, tokens.c.id == row.id, actor)
+    revoke(tx, (tokens.c.id == row.id) | (tokens.c.parent == row.id), actor)
     return {"id": row.id, "kind": row.kind, "name": row.name, "status": "revoked"}
 
 
