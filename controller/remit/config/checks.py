@@ -136,6 +136,10 @@ class _Checks:
             else:
                 yield "action", f"'{pattern}' matches no action{did_you_mean(pattern, self._config.actions)}", False
         elif entry.when:
+            for name in sorted(entry.when.fields_of("action") - actions[0].facts.keys()):
+                yield "when", f"`action` has no field '{name}'{did_you_mean(name, actions[0].facts)}", False
+            for name in sorted(entry.when.fields_of("agent")):
+                yield "when", f"`agent` is the agent's name and has no field '{name}'; write agent == '…'", False
             read, tested = entry.when.parameters
             known = {name for action in actions for name in action.operation.properties}
             for name in sorted(read | tested):

@@ -95,6 +95,10 @@ class Expression:
             raise EvaluationError("the condition is neither true nor false")
         return value
 
+    def fields_of(self, variable: str) -> set[str]:
+        """The fields that it reads with a dot."""
+        return set(re.findall(rf"(?<![\w.]){variable}\s*\.\s*(\w+)\b(?!\s*\()", re.sub(_STRING, "", self.source)))
+
     @functools.cached_property
     def parameters(self) -> tuple[frozenset[str], frozenset[str]]:
         """The parameters that it reads, and those whose presence it tests."""

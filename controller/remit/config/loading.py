@@ -16,6 +16,7 @@ from remit.config.problems import Problem
 from remit.config.settings import CatalogueLock, Settings
 from remit.config.snapshot import Action, Config, System
 from remit.config.systems import SystemFile
+from remit.errors import Invalid
 from remit.text import did_you_mean
 
 InstalledPlugins = Callable[[str], bytes | None]
@@ -124,7 +125,11 @@ class _Loading:
     def _system(self, name: str, file: File[SystemFile]) -> System | None:
         plugin = file.model.plugin
         if plugin not in self._paths["plugins"]:
-            manifest = self._installed(plugin)
+            try:
+                manifest = self._installed(plugin)
+            except Invalid as error:
+                self.problems.append(file.problem(str(error), "plugin"))
+                return None
             if manifest is None:
                 hint = did_you_mean(plugin, self._paths["plugins"]) or f"; try `remit plugin install {plugin}`"
                 self.problems.append(file.problem(f"there is no plugin '{plugin}'{hint}", "plugin"))
@@ -148,5 +153,5 @@ class _Loading:
                 self._refuse(
                     path,
                     "this file does not match its sha256 checksum in catalogue.lock; restore it with "
-                    f"`remit plugin install {name}`, or remove its entry there to keep your own version",
+                    f"`remit plugin install {name} --force`, or remove its entry there to keep your own version",
                 )

@@ -32,7 +32,7 @@ class Checkout:
         return CommitFiles(self._repository, commit) if commit and commit in self._repository else None
 
     def merge_preview(self, base: str, head: str | None) -> tuple[Files, Files, list[str]]:
-        """The files of `base`, those after merging `head` or the working tree into it, and the paths that both changed."""
+        """The files of `base`, those after merging `head` or the working tree, and the paths that both changed."""
         ours, theirs = self._commit(base), self._commit(head or "HEAD")
         before = CommitFiles(self._repository, ours)
         after = CommitFiles(self._repository, theirs) if head else FolderFiles(self._folder)

@@ -17,17 +17,21 @@ from remit.limits import LIMITS
 from remit.server import routes
 from remit.server.calls import CallFaces
 from remit.server.controller import Controller, Options, open_controller
-from remit.server.routing import ROUTES, error_response
+from remit.server.routing import ROUTES, Route, error_response
 
 log = logging.getLogger(__name__)
+
+
+def declared_routes() -> list[Route]:
+    for module in pkgutil.iter_modules(routes.__path__):
+        importlib.import_module(f"{routes.__name__}.{module.name}")
+    return ROUTES
 
 
 def build_app(controller: Controller) -> web.Application:
     app = web.Application(client_max_size=LIMITS.request_bytes + 1)
     CallFaces(controller).add_to(app)
-    for module in pkgutil.iter_modules(routes.__path__):
-        importlib.import_module(f"{routes.__name__}.{module.name}")
-    for declared in ROUTES:
+    for declared in declared_routes():
         app.router.add_route(declared.method, declared.path, functools.partial(declared.handle, controller))
     app.router.add_route("*", "/v1/{rest:.*}", _no_such_route)
     return app

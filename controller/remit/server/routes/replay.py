@@ -22,7 +22,7 @@ async def replay_change(
     head: dict[str, Base64Bytes | None],
     since: str = "30d",
 ) -> dict[str, Any]:
-    """The recorded calls that `head` decides otherwise than `base`. Each gives the files that differ from the active commit."""
+    """Calls that `head` decides otherwise than `base`. Each gives files to lay over the active commit."""
     active, start = controller.reconciler.deployment.commit, parse_since(since, time.time())
     await controller.store.flush()
 
