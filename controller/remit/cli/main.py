@@ -39,6 +39,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "approve": ("inbox:approve", "Let a parked call run, once, with the values shown."),
         "reject": ("inbox:reject", "Refuse a parked call."),
         "dismiss": ("inbox:dismiss", "Take an alert, finding or note off the list."),
+        "proposal": ("proposals:proposal", "List, show, accept and reject proposals."),
         "pause": ("pauses:pause", "Stop an agent at once."),
         "resume": ("pauses:resume", "Lift a pause."),
         "autopilot": ("", "Answer the decisions that agents log on long runs."),

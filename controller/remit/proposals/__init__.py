@@ -1,1 +1,1 @@
-"""Changes to the config repository, pinned by commit hash."""
+"""Every write to the config repository: a set of whole files on a base, pinned by its commit's hash."""

@@ -21,7 +21,9 @@ from remit.gateway.gateway import Gateway
 from remit.gateway.identities import Identities
 from remit.git import program
 from remit.git.mirror import Mirror
+from remit.proposals.service import Proposals
 from remit.reconciler.reconciler import Reconciler
+from remit.selfservice import agents as selfservice
 from remit.store.opening import open_store
 from remit.store.store import Store
 from remit.text import plural
@@ -58,6 +60,9 @@ class Controller:
         ]
         """Each runs as a task for as long as the controller does."""
 
+        self.proposals = Proposals(self.reconciler, store)
+        self.background.append(self.proposals.run)
+        self.gateway.own.actions |= selfservice.own_actions(self.proposals, store)
         self.reconciler.on_activation.append(approvals.void_outdated)
         self.errands = Errands(self.reconciler, store)
         self.events = Events(

@@ -1,0 +1,87 @@
+"""A proposal as its reviewer sees it. Everything here blocks: call it from a thread."""
+
+import time
+from typing import Any
+
+from remit.errors import Forbidden
+from remit.git.commits import Files
+from remit.policy.people import Operator
+from remit.proposals.authority import needs_admin, require_authority
+from remit.proposals.changes import Changes, agents_in, line_diff
+from remit.proposals.ledger import LIVE, UNDECIDED, Proposal
+from remit.reconciler.deployment import Deployment
+from remit.store.store import Store
+
+REPLAY_DAYS = 7
+
+
+def preview(changes: Changes, running: Deployment, files: Files) -> tuple[dict[str, Any], object]:
+    from remit.policy.plan import make_plan
+
+    plan = make_plan(running.policy, changes.valid(running.commit, files), agents_in(files)).as_json()
+    shown = {"diff": line_diff(changes.at(running.commit, files), files), "plan": plan}
+    return shown, changes.access(running.commit, files)
+
+
+def staleness(changes: Changes, proposal: Proposal, running: str, head: str) -> dict[str, Any]:
+    """Whether it is stale, what accepting it would undo or pull in, and the commit to pass as `against`."""
+    from remit.policy.plan import make_plan
+
+    files = changes.files_of(proposal)
+    drifts = {commit: changes.drift(proposal, commit) for commit in (running, head)}
+    reasons = list(dict.fromkeys(reason for drift in drifts.values() for reason in drift.reasons))
+    # A head that is not active may have changes of its own, which the reviewer must have seen as well.
+    alike = changes.at(head, files) == changes.at(running, files) and drifts[head] == drifts[running]
+    against = running if alike else head
+    drift, undoes, pulls_in = drifts[against], "", None
+    if drift.paths:
+        undoes = line_diff(changes.at(proposal.compared_with, files), changes.at(against, dict.fromkeys(drift.paths)))
+    if drift.agents:
+        then, now = (changes.load(commit, files)[0] for commit in (proposal.compared_with, against))
+        pulls_in = then and now and make_plan(then, now, list(drift.agents)).as_json()
+    details = {"against": against, "undoes": undoes, "pulls_in": pulls_in}
+    return {"stale": bool(reasons), "stale_reasons": reasons} | details
+
+
+def describe(changes: Changes, proposal: Proposal, running: Deployment, head: str) -> dict[str, Any]:
+    """All that does not depend on who is looking. A decided proposal is shown against its base."""
+    from remit.policy.plan import make_plan
+
+    files = changes.files_of(proposal)
+    view = proposal.summary() | {"rationale": proposal.rationale, "running": running.commit, "plan": None, "moved": False}
+    if proposal.status not in LIVE:
+        gone = changes.drift(proposal, proposal.compared_with).rewritten
+        diff = line_diff(changes.at(running.commit if gone else proposal.base, files), files)
+        return view | {"stale": False, "stale_reasons": [], "problems": [], "diff": diff}
+    proposed, problems = changes.load(running.commit, files)
+    view |= staleness(changes, proposal, running.commit, head)
+    view["diff"] = line_diff(changes.at(running.commit, files), files)
+    view["problems"] = [str(problem) for problem in problems if not problem.warning]
+    if proposed:
+        view["plan"] = make_plan(running.policy, proposed, agents_in(files)).as_json()
+        view["needs_admin"] = needs_admin(running.policy, proposed, files) or None
+    return view
+
+
+def for_viewer(
+    changes: Changes, store: Store, proposal: Proposal, running: Deployment, viewer: Operator
+) -> dict[str, Any]:
+    """What they may do with it, and a replay of the recorded calls that they may see."""
+    from remit.proposals.replay import replay
+
+    files = changes.files_of(proposal)
+    undecided = proposal.status in UNDECIDED
+    may_reject = undecided and viewer.may_decide(agent=proposal.agent, system=proposal.system)
+    view = {"may_reject": may_reject, "may_accept": False, "replay": None}
+    proposed = changes.load(running.commit, files)[0] if undecided else None
+    if proposed is None:
+        return view
+    agents, since = agents_in(files), time.time() - REPLAY_DAYS * 86400
+    if not viewer.sees_all:
+        agents = [name for name in viewer.agents if agents is None or name in agents]
+    replayed = None if agents == [] else store.read_now(lambda db: replay(db, running.policy, proposed, since, agents))
+    try:
+        require_authority(viewer, running.policy, proposed, files)
+    except Forbidden:
+        return view | {"replay": replayed}
+    return view | {"replay": replayed, "may_accept": may_reject}
