@@ -3,6 +3,8 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.autopilot.conftest import Pilot
+from tests.support.postgres import replica
 from tests.support.programs import eventually
 
 
@@ -101,3 +103,23 @@ def test_a_later_agent_of_the_same_name_inherits_no_run(pilot):
     pilot.world.apply({"agents/builder.yaml": None})
     pilot.world.apply({"agents/builder.yaml": config})
     assert pilot.missing() == ["closed"]
+
+
+def test_replicas_share_one_clear_run(unstarted, postgres):
+    unstarted.database_options = ["--database", postgres.new_database()]
+    pilot = Pilot(unstarted)
+    world = unstarted.start()
+    pilot.entry("interpretation", "Text with a NUL\0 is stored.", item="Odd\0", answer="\0")
+    pilot.watch()
+    pilot.finish()
+    world.token("builder")
+    other = replica(world, "second").start()
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            calls = [
+                pool.submit(each.call, "helpdesk.close_ticket", {"id": 1}, who="builder") for each in [world, other] * 4
+            ]
+        assert Counter(call.result()["status"] for call in calls) == {"ok": 1, "parked": 7}
+    finally:
+        other.stop(kill=True)
+    assert len(world.target.requests) == 1

@@ -3,7 +3,7 @@
 from sqlalchemy import select, update
 
 from remit.autopilot import entries, notices
-from remit.autopilot.entries import OVERTURN, STATUS, WATCHER_KEEP, Entry
+from remit.autopilot.entries import OVERTURN, WATCHER_KEEP, Entry
 from remit.events import wakeups
 from remit.store.schema import decisions, runs
 from remit.store.transaction import DECISION, Transaction
@@ -42,12 +42,14 @@ def _wakeup_key(entry: Entry) -> str:
 
 
 def _wake(tx: Transaction, entry: Entry) -> None:
+    unanswered = entry.kind == "question" and not entry.content["answer"]
     if entry.option == OVERTURN:
-        verb, step = "overturned", "Rework this as the note says, log the new answer, then log a new phase."
-    elif entry.kind == "question" and not entry.content["answer"]:
+        verb, step = "overturned", "Do as the note says, log the new answer, then log a new phase."
+    elif unanswered:
         verb, step = "kept", "Take the recommended option, or choose yourself if there is none, and log your answer."
     else:
         verb, step = "kept", "Carry on."
-    payload = entries.describe(entry, ()) | {"status": STATUS[entry.option], "next": step}
-    title = f"{entry.decided_by} {verb} your decision on {entry.item}"
+    payload = entries.describe(entry, ()) | {"next": step}
+    deed = "answered your question" if unanswered else f"{verb} your decision"
+    title = f"{entry.decided_by} {deed} on {entry.item}"
     wakeups.enqueue(tx, entry.agent, _wakeup_key(entry), f"remit.{verb}", title, payload)

@@ -29,7 +29,7 @@ def load(db: Connection, *where: ColumnElement[bool], limit: int | None = None) 
     return db.execute(JOINED.where(*where).order_by(*order).limit(limit)).all()
 
 
-def held_calls(db: Connection, agent: str) -> Sequence[Row[Any]]:
+def held_calls(db: Connection, agent: str) -> Sequence[Row[Any, Any, Any]]:
     """The agent's approvals that are parked only because it is not settled."""
     held = select(approvals.c.id, approvals.c.action, approvals.c.params).join(
         run_holds, run_holds.c.approval == approvals.c.id
@@ -37,9 +37,9 @@ def held_calls(db: Connection, agent: str) -> Sequence[Row[Any]]:
     return db.execute(held.where(run_holds.c.agent == agent, approvals.c.status == "pending")).all()
 
 
-def command(verb: str, agent: str, run: str) -> str:
-    """A command about a run that is safe to paste into a shell."""
-    return f"remit autopilot {verb} {shlex.quote(run)} --agent {agent}"
+def review_command(agent: str, run: str) -> str:
+    """The command that reviews a run, safe to paste into a shell."""
+    return f"remit autopilot review {shlex.quote(run)} --agent {agent}"
 
 
 def shortened(text: str, most: int = 80) -> str:

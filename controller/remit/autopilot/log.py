@@ -81,7 +81,7 @@ def _refuse_changed_recommendations(drafts: Sequence[Draft], known: dict[str, En
     if changed:
         raise Invalid(
             f"what a question recommended cannot change once it is logged: {'; '.join(changed[:10])}. Nothing was "
-            "logged. Put the recommendation back and change only the answer"
+            "logged. Put the recommendation back and change only the answer; if it is another question, word it so"
         )
 
 

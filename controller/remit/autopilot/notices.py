@@ -32,7 +32,7 @@ def _point(entry: Entry, blocking: bool) -> Point:
     if entry.kind == "question" or content["answer"]:
         lines.append(f"{entry.agent} chose: {entries.choice_of(entry) or 'nothing yet'}")
     lines.append(f"{'Routine' if entry.routine else 'Yours to decide'}: {entry.reason}.")
-    lines.append(f"Answer with `{entries.command('review', entry.agent, entry.run)} --entry {entry.id}`.")
+    lines.append(f"Answer with `{entries.review_command(entry.agent, entry.run)} --entry {entry.id}`.")
     return Point(
         f"decision:{entry.id}",
         "decision",
@@ -46,7 +46,7 @@ def _point(entry: Entry, blocking: bool) -> Point:
 
 
 def keep_notice(entry: Entry) -> str:
-    review = entries.command("review", entry.agent, entry.run)
+    review = entries.review_command(entry.agent, entry.run)
     what = entries.shortened(entries.choice_of(entry) or entry.content["text"])
     return f'{entry.decided_by} kept "{what}" on {entry.item}; overturn it with `{review}`'
 
@@ -65,11 +65,11 @@ def update_note(tx: Transaction, run_id: str, *, news: bool = False) -> None:
         resolve(tx, key)
     if not shown:
         return
-    tally = listed.with_only_columns(decisions.c.option, decisions.c.kind, func.count())
+    tally = listed.with_only_columns(decisions.c.option, decisions.c.kind, func.count().label("size"))
     counts = tx.execute(tally.group_by(decisions.c.option, decisions.c.kind)).all()
-    kept = sum(count for option, _, count in counts if option)
-    waiting = sum(count for option, _, count in counts if not option)
-    questions = sum(count for option, kind, count in counts if option and kind == "question")
+    kept = sum(group.size for group in counts if group.option)
+    waiting = sum(group.size for group in counts if not group.option)
+    questions = sum(group.size for group in counts if group.option and group.kind == "question")
 
     agent, run = shown[0].agent, shown[0].run
     keeps = [entry for entry in shown if entry.option]
@@ -84,7 +84,7 @@ def update_note(tx: Transaction, run_id: str, *, news: bool = False) -> None:
     about = items[0] + (" and more" if len(items) > 1 else "")
     watchers = ", ".join(sorted({entry.decided_by for entry in keeps}))
     state = f"{watchers} kept" if kept else "No watcher has looked at"
-    review = entries.command("review", agent, run)
+    review = entries.review_command(agent, run)
     title = f"{state} {plural(kept or waiting, 'routine decision')} on {about}; see `{review}`"
     author = keeps[-1].decided_by if keeps else "remit"
     raise_point(tx, Point(key, "note", title, "\n".join(lines), agent=agent, author=author, data={"run": run}))

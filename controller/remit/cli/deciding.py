@@ -18,7 +18,13 @@ def is_open(entry: dict[str, Any]) -> bool:
 
 
 def outcome(entry: dict[str, Any]) -> str:
+    if _is_unanswered(entry):
+        return f"Answered; {entry['agent']} is told." if entry["status"] == "overturned" else "Left to the agent."
     return "Kept." if entry["status"] == "kept" else f"Overturned; {entry['agent']} is told."
+
+
+def _is_unanswered(entry: dict[str, Any]) -> bool:
+    return entry["kind"] == "question" and not entry["answer"]
 
 
 def go_through(connection: Connection, entries: list[dict[str, Any]]) -> None:
@@ -88,8 +94,7 @@ def _ask(connection: Connection, entry: dict[str, Any], place: str) -> bool:
 
 def _read_key(entry: dict[str, Any]) -> str:
     numbers = _NUMBER_KEYS[: len(entry["choices"])]
-    unanswered = entry["kind"] == "question" and not entry["answer"]
-    keys = ["k leave it to the agent", "o answer"] if unanswered else ["k keep", "o overturn"]
+    keys = ["k leave it to the agent", "o answer"] if _is_unanswered(entry) else ["k keep", "o overturn"]
     keys += [f"1-{len(numbers)} choose"] if len(numbers) > 1 else []
     click.secho(", ".join([*keys, "s skip", "q quit"]) + " > ", fg="cyan", nl=False)
     try:
