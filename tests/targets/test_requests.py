@@ -60,7 +60,7 @@ def test_parameters_go_where_the_manifest_says():
 
 
 def test_a_header_value_cannot_start_another_header():
-    with pytest.raises(Invalid, match="v: .*control characters"):
+    with pytest.raises(Invalid, match=r"v: .*control characters"):
         request({"v": "a\r\nX-Evil: 1"}, path="/", params={"v": {"in": "header"}})
 
 

@@ -12,6 +12,7 @@ from remit.text import did_you_mean, visible
 
 # Section → command → its place as `module:name`, and its line in the help. Two words make a subcommand.
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
+    "Try it": {"demo": ("demo:demo", "See Remit work, on a copy of the example.")},
     "In a config repository": {
         "init": ("init:init", "Make a config repository from the example."),
         "validate": ("checkout:validate", "Report every problem, and run the policy tests."),
