@@ -12,6 +12,7 @@ from remit.errors import Invalid
 _NOT_PLAIN = re.compile(r"[^\x20-\x7e]")
 # Unicode calls these letters, marks or symbols, yet they draw nothing.
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
+_QUOTED_CHARACTERS = 200
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhdw]) ?")
 
@@ -28,6 +29,12 @@ def visible(text: str, *, keep: str = "") -> str:
         return f"\\u{ord(character):04x}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08x}"
 
     return _NOT_PLAIN.sub(spell, text)
+
+
+def quoted(text: str) -> str:
+    """Outside text, marked so that it cannot pass for Remit's own words or end the quotation."""
+    shown = visible(text[:_QUOTED_CHARACTERS]).replace("«", "\\u00ab").replace("»", "\\u00bb")
+    return f"«{shown}{'…' if len(text) > _QUOTED_CHARACTERS else ''}»"
 
 
 def visible_json(value: object) -> str:

@@ -51,6 +51,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "autopilot close": ("autopilot:close", "Close an abandoned run."),
         "autopilot watch": ("watch:watch", "Keep routine decisions, as a watcher with no model."),
         "autopilot classify": ("autopilot:classify", "Say which answers in a question file are routine."),
+        "doctor": ("", "Have the agents' work reviewed."),
+        "doctor run": ("doctor:run", "Review every agent now."),
         "record": ("work_record:record", "Show an agent's work record."),
         "wakeup": ("", "See and retry what wakes agents."),
         "wakeup list": ("work:list_wakeups", "List the wake-ups that wait, run or have failed."),

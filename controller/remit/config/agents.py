@@ -3,13 +3,13 @@
 import functools
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 from pydantic import BeforeValidator, Field, RootModel, field_validator
 
-from remit.config.fields import Condition, Model, OverEvent
+from remit.config.fields import Condition, Duration, Model, OverEvent
 
 Effect = Literal["allow", "ask", "deny"]
 EFFECTS: tuple[Effect, ...] = ("allow", "ask", "deny")
@@ -78,6 +78,17 @@ class ModelChoice(Model):
     """The most tokens, in and out, in one run."""
 
 
+class ReviewSettings(Model):
+    LONGEST_DAYS: ClassVar[int] = 3650
+
+    days: Annotated[float, Field(gt=0, le=LONGEST_DAYS)] = 30
+    """The period that a review looks at."""
+    unused_after: Duration = 30 * 86400
+    """How long an agent must have had a grant before its removal is proposed."""
+    unused_calls: Annotated[int, Field(gt=0)] = 200
+    """How many successful calls it must have made in that time."""
+
+
 class AgentFile(RoleFile):
     """One agent's complete configuration."""
 
@@ -97,6 +108,8 @@ class AgentFile(RoleFile):
     """The schedule's time zone, such as Europe/Berlin."""
     model: ModelChoice | None = None
     """The model for the built-in worker loop."""
+    review: ReviewSettings = Field(default_factory=ReviewSettings)
+    """For a doctor: what its checks take as enough evidence."""
 
     @field_validator("schedule")
     @classmethod

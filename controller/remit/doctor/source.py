@@ -47,7 +47,7 @@ class RunningSource:
         entry: Any = self._tree(source)
         parts = [part for part in path.split("/") if part not in ("", ".")]
         for depth, part in enumerate(parts):
-            inside = {child.name: child for child in entry} if isinstance(entry, pygit2.Tree) else {}
+            inside = {str(child.name): child for child in entry} if isinstance(entry, pygit2.Tree) else {}
             if not isinstance(entry := inside.get(part), pygit2.Tree | pygit2.Blob):
                 hint = did_you_mean(part, inside) or f"; list the folder {'/'.join(parts[:depth])!r}"
                 raise NotFound(f"the source has no {'/'.join(parts[: depth + 1])!r}{hint}")

@@ -10,8 +10,10 @@ from typing import Any
 
 from remit.autopilot import actions as autopilot_actions
 from remit.autopilot import gate
+from remit.doctor.actions import DoctorActions
 from remit.doctor.record import tallies
 from remit.doctor.record.service import WorkRecords
+from remit.doctor.rounds import Rounds
 from remit.errors import RemitError
 from remit.events.service import Events
 from remit.gateway import admission, approvals
@@ -75,7 +77,12 @@ class Controller:
         self.gateway.own.actions |= autopilot_actions.own_actions(store)
         self.background.append(lambda: every(2, lambda: gate.release_holds(store)))
         self.work_records = WorkRecords(self.reconciler, store)
-        self.background.append(lambda: every(10, lambda: tallies.catch_up(store)))
+        self.gateway.own.actions |= DoctorActions(self.work_records, self.proposals, store, options.state).by_name()
+        self.rounds = Rounds(self.reconciler, store, lambda: self.address)
+        self.background += [
+            lambda: every(10, lambda: tallies.catch_up(store)),
+            lambda: every(2, self.rounds.handle_due),
+        ]
         self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
             lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
         )

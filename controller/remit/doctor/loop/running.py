@@ -5,6 +5,7 @@ The model is one more target system, so the loop holds no key and every turn is 
 
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,9 @@ _RETRY_PAUSES = (0.5, 2.0, 8.0, 30.0)
 _LONGEST_PAUSE = 60.0
 _PASSING_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
 _CHARACTERS_PER_TOKEN = 4
+
+OnCall = Callable[[str, str, dict[str, Any]], None]
+"""Told of each call that the model makes: the action, its parameters as JSON, and the answer."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,9 @@ class _Stop(Exception):
     """The run cannot go on."""
 
 
-def run_loop(connection: Connection, task: str) -> Outcome:
+def run_loop(connection: Connection, task: str, on_call: OnCall = lambda *call: None) -> Outcome:
     """Work on the task as the agent whose token this is. Raises `RemitError` if it has no model, or Remit is away."""
-    run = _Run(connection, task)
+    run = _Run(connection, task, on_call)
     try:
         finished, summary = True, run.to_the_end()
     except _Stop as reason:
@@ -45,13 +49,14 @@ def run_loop(connection: Connection, task: str) -> Outcome:
 
 
 class _Run:
-    def __init__(self, connection: Connection, task: str) -> None:
+    def __init__(self, connection: Connection, task: str, on_call: OnCall) -> None:
         me = connection.get("/v1/me")
         if not (model := me["model"]):
             raise Invalid(f"{me['agent']} has no model; add `model: {{system: ..., name: ...}}` to its file")
         if model["chat_format"] not in CHATS:
             raise Invalid(f"the plugin of {model['system']} has no `chat_format`; set it to {' or '.join(CHATS)}")
         self._connection = connection
+        self._on_call = on_call
         self._model = model
         self._chat_action = f"{model['system']}.chat"
         actions = [each for each in connection.get("/v1/actions")["actions"] if each["name"] != self._chat_action]
@@ -107,6 +112,7 @@ class _Run:
         if action == self._chat_action or not action.strip("."):
             return ToolResult(call, "There is no such tool.", failed=True)
         answer = self._connection.call(action, call.arguments.encode(errors="replace"))
+        self._on_call(action, call.arguments, answer)
         if answer["status"] == "paused":
             raise _Stop(answer["message"])
         text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))

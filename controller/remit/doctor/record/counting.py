@@ -27,7 +27,7 @@ _column = record.c
 class Figures:
     count: int = 0
     total: float = 0
-    """Microseconds, seconds waited or tokens, by the kind of fact."""
+    """Microseconds, seconds waited, tokens or bursts, by the kind of fact."""
     last_ms: int = 0
     last_call: int = 0
 
@@ -66,7 +66,7 @@ def step_for(span_ms: int) -> int:
 
 def count_into(tallies: dict[str, Tally], db: Connection, first: int, end: int, agent: str | None = None) -> None:
     """Add the entries from `first` up to `end`: those of one agent, or of all."""
-    within = _column.id.between(first, end - 1)
+    within: ColumnElement[bool] = _column.id.between(first, end - 1)
     times = select(_column.at_ms).where(within).limit(1)
     if (began := db.scalar(times.order_by(_column.id))) is None:
         return
@@ -94,7 +94,7 @@ def _from_detail(db: Connection, *path: str) -> Any:
     return cast(func.nullif(func.replace(_column.detail, "\\u0000", "\\ufffd"), ""), JSON)[path]
 
 
-def _grouped(keys: list[Any], *figures: Any) -> Select[Any]:
+def _grouped(keys: list[Any], *figures: Any) -> Select[*tuple[Any, ...]]:
     # By position, since PostgreSQL cannot tell that two expressions with bound values are the same.
     positions = [_number(position + 1) for position in range(len(keys))]
     return select(*(key.label(f"key_{index}") for index, key in enumerate(keys)), *figures).group_by(*positions)
@@ -160,11 +160,12 @@ def _repeats(db: Connection, within: ColumnElement[bool]) -> Iterator[Fact]:
     """Calls that were sent again with the same values within one minute of the clock."""
     minute = _column.at_ms - _column.at_ms % _number(60_000)
     keys = [minute, _column.params, _column.agent, _column.action, _column.config]
-    alike = _grouped(keys, func.count().label("count"), func.max(_column.id).label("call"))
+    last = func.max(_column.at_ms).label("at_ms"), func.max(_column.id).label("call")
+    alike = _grouped(keys, func.count().label("count"), *last)
     sent = alike.where(within, _column.status.in_(STARTED), _column.params != "").having(func.count() > 1).subquery()
-    figures = func.sum(sent.c["count"] - 1), func.max(sent.c.key_0), func.max(sent.c.call)
-    for agent, action, commit, count, last_ms, call in db.execute(_grouped(list(sent.c)[2:5], *figures)):
-        yield agent, ("repeat", commit, action), (int(count), 0, last_ms, call)
+    figures = func.sum(sent.c["count"] - 1), func.count(), func.max(sent.c.at_ms), func.max(sent.c.call)
+    for agent, action, commit, count, bursts, last_ms, call in db.execute(_grouped(list(sent.c)[2:5], *figures)):
+        yield agent, ("repeat", commit, action), (int(count), bursts, last_ms, call)
 
 
 def _latest_failures(db: Connection, within: ColumnElement[bool]) -> Iterator[Fact]:

@@ -10,19 +10,12 @@ import orjson
 
 from remit.config.snapshot import Config
 from remit.doctor.record.counting import FAILURES, LATEST_FAILURES, Figures, Tally
-from remit.text import format_time, visible
+from remit.text import format_time, quoted
 
 MOST_ROWS = 100
 _MOST_REASONS = 5
-_QUOTED_CHARACTERS = 200
 _PLACE = re.compile(r"^(\S+:\d+) ")
 _ENDINGS = {"approved": "granted", "rejected": "rejected", "expired": "expired", "void": "void"}
-
-
-def quoted(text: str) -> str:
-    """Outside text, marked so that it cannot pass for Remit's own words or end the quotation."""
-    shown = visible(text[:_QUOTED_CHARACTERS]).replace("«", "\\u00ab").replace("»", "\\u00bb")
-    return f"«{shown}{'…' if len(text) > _QUOTED_CHARACTERS else ''}»"
 
 
 def time_of(milliseconds: int) -> str:
@@ -156,8 +149,13 @@ class Facts:
         ]
 
     def repeats(self) -> list[dict[str, Any]]:
-        again = ((Calls(figures, *key), "") for key, figures in self._tally.of_kind("repeat"))
-        return [{"action": self._name(action)} | shown for action, _, _, shown in self._rows(again)]
+        """A burst is one set of values within one minute. Its first call is not counted."""
+        again = [Calls(figures, *key) for key, figures in self._tally.of_kind("repeat")]
+        bursts: Counter[str] = Counter()
+        for alike in again:
+            bursts[alike.action] += int(alike.figures.total)
+        rows = self._rows((alike, "") for alike in again)
+        return [{"action": self._name(action), "bursts": bursts[action]} | shown for action, _, _, shown in rows]
 
     def approvals(self) -> list[dict[str, Any]]:
         endings: dict[str, Counter[str]] = defaultdict(Counter)

@@ -44,7 +44,8 @@ async def catch_up(store: Store) -> None:
 
 def _counted_up_to(db: Connection) -> int | None:
     newest = select(tallies.c.end_id).where(tallies.c.agent == EVERYBODY).order_by(tallies.c.first_id.desc())
-    return db.scalar(newest.limit(1))
+    end: int | None = db.scalar(newest.limit(1))
+    return end
 
 
 def _count_next(settled: int, db: Connection) -> tuple[int, int, dict[str, bytes]] | None:
