@@ -22,6 +22,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "secret set": ("secrets:set_secret", "Encrypt a value for one system."),
         "plugin": ("", "Import, discover and install plugins."),
         "plugin import": ("plugin_import:command", "Write a plugin from OpenAPI, Covey or mcpServers JSON."),
+        "plugin discover": ("plugin_discover:discover", "Write an MCP server's tools into its plugin file."),
         "plugin search": ("plugin_catalogue:search", "List the plugins in a catalogue."),
         "plugin install": ("plugin_catalogue:install", "Copy a plugin from a catalogue, with its checksum."),
         "plugin update": ("plugin_catalogue:update", "Move installed plugins to their newest versions."),

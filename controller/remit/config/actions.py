@@ -1,5 +1,6 @@
 """An action of a plugin, with its defaults settled and its parameters placed."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ _PLACES = ("path", "query", "header", "body")
 _STYLES = ("repeat", "comma", "space", "pipe", "deep")
 _OWN_KEYWORDS = ("in", "as", "style")
 _REFERENCE = "#/$defs/"
+_NAME_MORE_PARAMETERS = frozenset({"$ref", "allOf", "anyOf", "oneOf", "if", "patternProperties", "dependentSchemas"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,17 @@ class Operation:
             if isinstance(schema, dict) and schema.get("default") is not None
         }
         self.open_ended = self.input_schema.get("additionalProperties", not self.properties) is not False
+        if entry.input_schema:
+            self._bear_with(entry.input_schema)
+
+    def _bear_with(self, schema: dict[str, Any]) -> None:
+        """A server's schema is not the user's to mend. It may name parameters elsewhere, or have defaults that misfit."""
+        with contextlib.suppress(ValueError, jsonschema_rs.ReferencingError):  # `problems` reports these.
+            for misfit in self._validator.iter_errors(dict(self.defaults)) if self.defaults else ():
+                self.defaults.pop(next(iter(misfit.instance_path), ""), None)
+        required = schema.get("required")
+        unlisted = isinstance(required, list) and any(str(name) not in self.properties for name in required)
+        self.open_ended = self.open_ended or unlisted or not _NAME_MORE_PARAMETERS.isdisjoint(schema)
 
     def _schema(self, defs: dict[str, Any]) -> dict[str, Any]:
         properties: dict[str, Any] = {name: {"type": ["string", "integer"]} for name in self.path_params}
@@ -94,6 +107,9 @@ class Operation:
         complete = self.defaults | params if self.defaults else params
         if self._validator.is_valid(complete) and (self.open_ended or params.keys() <= self.properties.keys()):
             return complete
+        known = self.open_ended or params.keys() <= self.properties.keys()
+        if self.spec.input_schema and known and self._validator.is_valid(params):
+            return params  # A default excludes a parameter that was given.
         raise InvalidParameters(dict(self._faults(complete)))
 
     def _faults(self, params: dict[str, Any]) -> Iterator[tuple[str, str]]:

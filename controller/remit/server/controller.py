@@ -26,6 +26,8 @@ from remit.git.mirror import Mirror
 from remit.proposals.service import Proposals
 from remit.reconciler.reconciler import Reconciler
 from remit.selfservice import agents as selfservice
+from remit.setup.commands import CommandApprovals
+from remit.setup.discovery import Discovery
 from remit.store.opening import open_store
 from remit.store.store import Store
 from remit.text import plural
@@ -64,6 +66,9 @@ class Controller:
 
         self.proposals = Proposals(self.reconciler, store)
         self.background.append(self.proposals.run)
+        self.discovery = Discovery(self.reconciler, store, self.proposals)
+        commands = CommandApprovals(self.reconciler, store)
+        self.background += [lambda: every(0.1, self.discovery.follow), lambda: every(0.1, commands.watch)]
         self.gateway.own.actions |= selfservice.own_actions(self.proposals, store)
         self.reconciler.on_activation.append(approvals.void_outdated)
         self.errands = Errands(self.reconciler, store)

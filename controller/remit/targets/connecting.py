@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
 

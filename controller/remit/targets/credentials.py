@@ -1,6 +1,7 @@
 """A system's secrets: decrypted, checked against where they would go, and put into a request's terms."""
 
 import base64
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
@@ -9,7 +10,10 @@ from remit.config.fields import origin_of
 from remit.config.plugins import SECRET_REFERENCE, Auth
 from remit.config.snapshot import Config
 from remit.errors import RemitError
+from remit.secrets.redaction import Redactor
 from remit.secrets.sops import Keyring, Secret
+
+BAD_CA = "its `ca_file` holds no usable certificate; commit the CA's certificate as PEM"
 
 
 class Unusable(RemitError):
@@ -85,3 +89,33 @@ def static_credential(auth: Auth, secrets: Mapping[str, str]) -> Credential:
             raise Unusable("a secret holds a line break or control character, which no header can; deposit it again")
         return Credential({auth.name or "Authorization": value})
     return Credential()
+
+
+class Credentials:
+    """A system's credential over time. This one never changes; `OAuth` renews its own."""
+
+    def __init__(self, credential: Credential, redactor: Redactor) -> None:
+        self._credential = credential
+        self.redactor = redactor.with_values(credential.derived)
+
+    async def current(self) -> Credential:
+        """Raises `Unusable` if none can be had."""
+        return self._credential
+
+    def refused(self, credential: Credential) -> bool:
+        """The target answered 401. Returns whether `current` may now give a better one."""
+        return False
+
+    async def close(self) -> None:
+        """Let go of connections."""
+
+
+def trusting(ca: bytes) -> ssl.SSLContext:
+    """TLS that trusts the machine's authorities and the system's `ca_file`."""
+    context = ssl.create_default_context()
+    try:
+        if ca:
+            context.load_verify_locations(cadata=ca.decode("ascii", errors="ignore"))
+    except ssl.SSLError:
+        raise Unusable(BAD_CA) from None
+    return context

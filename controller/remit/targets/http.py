@@ -13,9 +13,9 @@ from remit.config.fields import origin_of
 from remit.config.snapshot import Action, System
 from remit.limits import LIMITS
 from remit.secrets.redaction import Redactor
-from remit.targets.credentials import Credential, Unusable
+from remit.targets.credentials import BAD_CA, Credential, Unusable
 from remit.targets.requests import Request
-from remit.targets.results import as_json, shape
+from remit.targets.results import as_json, shape, too_large
 from remit.targets.target import Answer, Target, cut_off, not_reached
 
 _REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -26,19 +26,18 @@ _PASSED_HEADERS = frozenset(
 )
 _CHUNK_BYTES = 2**20
 # Under the five seconds after which many servers drop an idle connection. A write on a dropped one is `unknown`.
-_IDLE = timedelta(seconds=4)
-_NOT_SENT = (exceptions.ConnectError, exceptions.ConnectTimeoutError, exceptions.BuilderError)
+IDLE = timedelta(seconds=4)
 
 
 def new_client(url: str, ca: bytes) -> Client:
     builder = ClientBuilder().follow_redirects(False).referer(False).user_agent(f"remit/{__version__}")
-    builder = builder.connect_timeout(timedelta(seconds=LIMITS.connect_seconds)).pool_idle_timeout(_IDLE)
+    builder = builder.connect_timeout(timedelta(seconds=LIMITS.connect_seconds)).pool_idle_timeout(IDLE)
     if url.startswith("http://"):
         builder = builder.no_proxy()  # A proxy could read the credential. Over TLS it only tunnels.
     try:
         return (builder.add_root_certificate_pem(ca) if ca else builder).build()
     except ValueError:
-        raise Unusable("its `ca_file` holds no usable certificate; commit the CA's certificate as PEM") from None
+        raise Unusable(BAD_CA) from None
 
 
 @functools.cache
@@ -69,11 +68,11 @@ class HttpTarget(Target):
                 outgoing = outgoing.timeout(_timeout(action.operation.spec.timeout))
                 async with (outgoing if body is None else outgoing.body_bytes(body)).build_streamed() as response:
                     if response.status not in _REDIRECTS or not (onward := self._onward(action, response, url, hops)):
-                        return _answer(action, params, response, await _read(response), redactor)
+                        return _answer(action, params, response, await read_body(response), redactor)
                 url, hops = onward, hops + 1
         except exceptions.PyreqwestError as error:
             cause = redactor.scrub_text(describe(error))
-            if isinstance(error, _NOT_SENT) and not hops:
+            if never_sent(error) and not hops:
                 return not_reached(f"{action.system.name} was not reached: {cause}.")
             if isinstance(error, TimeoutError):
                 return cut_off(action, f"no complete answer came within {action.operation.spec.timeout:g} s")
@@ -116,14 +115,21 @@ class HttpTarget(Target):
         await self._client.close()
 
 
+def _causes(error: Exception) -> list[str]:
+    return [cause["message"] for cause in (getattr(error, "details", None) or {}).get("causes") or ()]
+
+
+def never_sent(error: Exception) -> bool:
+    # Not the exception's type: the library also raises ConnectError when a sent request gets no answer.
+    return isinstance(error, exceptions.BuilderError) or "client error (Connect)" in _causes(error)
+
+
 def describe(error: Exception) -> str:
     """The innermost cause, which names neither the URL nor any header."""
-    causes = getattr(error, "details", None)
-    innermost = causes["causes"][-1]["message"] if causes and causes.get("causes") else type(error).__name__
-    return str(innermost).partition(" for url")[0]
+    return (_causes(error) or [type(error).__name__])[-1].partition(" for url")[0]
 
 
-async def _read(response: Any) -> bytes | None:
+async def read_body(response: Any) -> bytes | None:
     """The decompressed body, or None if it passes the limit."""
     reader, chunks, size = response.body_reader, [], 0
     while (chunk := await reader.read(_CHUNK_BYTES)) is not None:
@@ -143,10 +149,7 @@ def _answer(action: Action, params: dict[str, Any], response: Any, body: bytes |
     if wrote and status == 504:
         return cut_off(action, "a gateway in front of it gave up waiting (504)")
     if body is None:
-        message = f"The response was too large and is left out; {LIMITS.describe('response_bytes')}."
-        if wrote and succeeded:
-            return Answer("ok", f"Done. {message}", b"null")
-        return Answer("failed", message, more={"target_status": status})
+        return too_large(action, succeeded=succeeded, status=status)
     value, result = as_json(body, headers.get("content-type", ""), redactor)
 
     def all_headers() -> dict[str, str]:

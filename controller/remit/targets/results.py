@@ -10,6 +10,7 @@ import orjson
 
 from remit.config.expressions import EvaluationError, Expression
 from remit.config.snapshot import Action
+from remit.limits import LIMITS
 from remit.secrets.redaction import Redactor
 from remit.targets.target import Answer
 
@@ -53,6 +54,7 @@ def shape(
     succeeded: bool,
     status: int = 0,
     headers: Callable[[], Mapping[str, str]] = dict,
+    limit: int | None = None,
 ) -> Answer:
     """Apply `failed_when`, `usage`, `select` and `max_result` to a redacted `value`, whose JSON is `result`."""
     spec, system = action.operation.spec, action.system.name
@@ -70,8 +72,17 @@ def shape(
             result = _evaluate(action, spec.select, scope) or result
     if answer.status == "failed" and status:
         answer.more = {"target_status": status}
-    answer.result = result if len(result) <= spec.max_result else _cut(result, spec.max_result, answer)
+    limit = limit or spec.max_result
+    answer.result = result if len(result) <= limit else _cut(result, limit, answer)
     return answer
+
+
+def too_large(action: Action, *, succeeded: bool, status: int = 0) -> Answer:
+    """For a response past the limit. A write that succeeded must not look failed, or it would be repeated."""
+    message = f"The response was too large and is left out; {LIMITS.describe('response_bytes')}."
+    if succeeded and not action.read_only:
+        return Answer("ok", f"Done. {message}", b"null")
+    return Answer("failed", message, more={"target_status": status} if status else None)
 
 
 def _evaluate(action: Action, expression: Expression | None, scope: dict[str, Any]) -> bytes | None:

@@ -1,0 +1,1 @@
+"""The built-in `mail` plugin. It uses nothing that a third party's plugin could not."""
