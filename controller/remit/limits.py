@@ -38,7 +38,7 @@ class Limits:
     wakeup_failures: int = 5
     wakeup_payload_days: int = 30
     tally_entries: int = 20_000
-    model_reply_tokens: int = 8_192
+    model_reply_tokens: int = 4_096
     tool_result_characters: int = 100_000
 
     def describe(self, name: str) -> str:

@@ -18,6 +18,8 @@ from remit.text import plural
 _RETRY_PAUSES = (0.5, 2.0, 8.0, 30.0)
 _LONGEST_PAUSE = 60.0
 _PASSING_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
+# These come with a 429 too, and waiting does not help.
+_OUT_OF_MONEY = ("insufficient_quota", "credit_balance_exhausted", "enforced_spend_limit_reached")
 _CHARACTERS_PER_TOKEN = 4
 
 OnCall = Callable[[str, str, dict[str, Any]], None]
@@ -123,8 +125,7 @@ class _Run:
 
 def _may_pass(answer: dict[str, Any], complaint: str) -> bool:
     if answer["status"] == "failed":
-        # OpenAI answers 429 for an empty account too, and waiting does not fill it.
-        return answer.get("target_status", 503) in _PASSING_STATUSES and "insufficient_quota" not in complaint
+        return answer.get("target_status", 503) in _PASSING_STATUSES and not any(map(complaint.count, _OUT_OF_MONEY))
     return answer["status"] in ("limited", "unknown")
 
 
