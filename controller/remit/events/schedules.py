@@ -32,8 +32,9 @@ def adopt(tx: Transaction, config: Config) -> None:
 
 
 async def fire_due(store: Store, running: Running) -> None:
-    scheduled = any(file.model.schedule for file in running.config.agents.values())
-    if scheduled and await store.read(lambda db: timers.due(db, _KIND, time.time())):
+    if not any(file.model.schedule for file in running.config.agents.values()):
+        return
+    if await store.read(lambda db: timers.due(db, _KIND, time.time())):
         await store.write(lambda tx: _fire(tx, running))
 
 

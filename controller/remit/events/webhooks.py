@@ -66,8 +66,8 @@ class Webhooks:
                 return body.get("challenge"), content, [], []
             return None, content, *_address(running.config, system, body, _shown(headers, redactor), content)
 
-        challenge, *found = await asyncio.to_thread(interpret)
-        answer = await self._store.write(lambda tx: _keep(tx, running, name, *found))
+        challenge, content, addressed, problems = await asyncio.to_thread(interpret)
+        answer = await self._store.write(lambda tx: _keep(tx, running, name, content, addressed, problems))
         return answer if challenge is None else {"challenge": challenge}
 
     async def _key(self, running: Running, name: str) -> str:
@@ -149,7 +149,7 @@ def _keep(
         woke = intake.wake(tx, running.commit, addressed)
     status = "accepted" if woke or system == OWN_SYSTEM else "duplicate" if wanted else "ignored"
     events = [event.name for event, _ in addressed]
-    detail = {"events": events, "woke": sorted(set(woke)), "problems": problems}
+    detail: dict[str, Any] = {"events": events, "woke": sorted(set(woke)), "problems": problems}
     deliveries.note(tx, running.config, system, detail)
     tx.record(EVENT, OWN_SYSTEM, "webhook", status, system=system, **detail)
     return {"status": status, "events": events, "wakeups": len(woke)}

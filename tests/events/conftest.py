@@ -1,0 +1,3 @@
+from tests.support.events import hooked
+
+__all__ = ["hooked"]
