@@ -1,17 +1,19 @@
 """`remit log`."""
 
 import json
-import sys
 import time
 from typing import IO, Any
 
 import click
 
+from remit.cli import log_upkeep
 from remit.cli.common import coloured, connect, json_option, print_json
 from remit.client.connection import Connection
-from remit.text import plural, visible
+from remit.errors import RemitError, Unavailable
+from remit.text import visible
 
 _PAGE = 2000
+_BEHIND = 1000
 _FOLLOW_SECONDS = 0.3
 
 
@@ -30,6 +32,7 @@ def log(context: click.Context, /, limit: int | None, follow: bool, as_json: boo
     if context.invoked_subcommand:
         return
     connection, wanted = connect(), limit or (1000 if as_json else 50)
+    cursor = connection.get("/v1/log/follow")["cursor"] if follow else ""
     items = _newest(connection, filters, wanted + 1)
     if len(items) > wanted and not limit and not follow:
         click.secho(f"These are the newest {wanted}; --limit shows more.", dim=True, err=True)
@@ -37,15 +40,31 @@ def log(context: click.Context, /, limit: int | None, follow: bool, as_json: boo
     if as_json and not follow:
         print_json(items)
         return
+    shown = {item["entry"] for item in items}
     while True:
         if items:
             click.echo("\n".join(map(json.dumps if as_json else _line, items)))
-            filters["after"] = items[-1]["entry"]
         if not follow:
             return
-        if len(items) < _PAGE:
+        if len(items) < _BEHIND:
             time.sleep(_FOLLOW_SECONDS)
-        items = connection.get("/v1/log", limit=_PAGE, **({"after": 0} | filters))
+        news = _read_on(connection, cursor, filters)
+        items, cursor = [item for item in news["items"] if item["entry"] not in shown], news["cursor"]
+
+
+def _read_on(connection: Connection, cursor: str, filters: dict[str, Any]) -> Any:
+    """Waits out a restart of the controller or its database."""
+    waiting = False
+    while True:
+        try:
+            return connection.get("/v1/log/follow", cursor=cursor, **filters)
+        except RemitError as error:
+            if error.http_status != Unavailable.http_status:
+                raise
+            if not waiting:
+                click.secho(visible(f"Waiting: {error}"), dim=True, err=True)
+        waiting = True
+        time.sleep(_FOLLOW_SECONDS)
 
 
 def _newest(connection: Connection, filters: dict[str, Any], count: int) -> list[dict[str, Any]]:
@@ -71,20 +90,9 @@ def _line(item: dict[str, Any]) -> str:
     return f"{when}  {who_and_what} {coloured(item['status'], 9)} {visible('; '.join(filter(None, notes)))}".rstrip()
 
 
-@log.command()
-@click.option("--anchor", metavar="HASH", help="An earlier head, which must still be in the record.")
-@json_option
-def verify(anchor: str | None, as_json: bool) -> None:
-    """Check that no entry was edited, removed or moved."""
-    found = connect().post("/v1/log/verify", anchor=anchor)
-    if as_json:
-        print_json(found)
-    elif found["ok"]:
-        click.echo(f"{click.style('Intact', fg='green')}: {plural(found['entries'], 'entry', 'entries')}.")
-        click.echo(f"Keep the head elsewhere, to pass as --anchor later: {found['head']}")
-    else:
-        click.secho("\n".join(f"The record does not verify: {problem}" for problem in found["problems"]), fg="red")
-    sys.exit(0 if found["ok"] else 1)
+log.add_command(log_upkeep.verify)
+log.add_command(log_upkeep.anchor)
+log.add_command(log_upkeep.archive)
 
 
 @log.command()

@@ -35,6 +35,11 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "status": ("status:status", "Show the active commit, the head and why they differ."),
         "sync": ("status:sync", "Look at the branch now."),
     },
+    "Look after the store": {
+        "backup": ("upkeep:backup", "Copy the store while it is in use."),
+        "restore": ("upkeep:restore", "Make a new store from a backup."),
+        "migrate": ("upkeep:migrate", "Move a SQLite store to PostgreSQL."),
+    },
     "Decide": {
         "inbox": ("inbox:inbox", "List approvals and open points."),
         "show": ("inbox:show", "Show one of them in full."),
@@ -58,7 +63,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "wakeup": ("", "See and retry what wakes agents."),
         "wakeup list": ("work:list_wakeups", "List the wake-ups that wait, run or have failed."),
         "wakeup retry": ("work:retry", "Hand out a failed wake-up again."),
-        "log": ("log:log", "Read, verify or export the record."),
+        "log": ("log:log", "Read, verify, export, anchor or archive the record."),
     },
     "As an agent": {
         "call": ("call:call", "Call one action."),

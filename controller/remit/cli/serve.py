@@ -2,10 +2,12 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import click
 
 from remit.cli.common import Seconds
+from remit.cli.upkeep import schedule_from, serve_options
 from remit.text import visible
 
 
@@ -35,7 +37,17 @@ def _host_and_port(context: click.Context, _: click.Parameter, text: str) -> tup
 )
 @click.option("--interval", default="5s", type=Seconds(), help="How often to look at the branch.")
 @click.option("--database", metavar="URL", envvar="REMIT_DATABASE", help="A PostgreSQL URL, in place of SQLite.")
-def serve(repo: str, state: Path, branch: str, listen: tuple[str, int], interval: float, database: str | None) -> None:
+@serve_options
+def serve(
+    repo: str,
+    state: Path,
+    branch: str,
+    listen: tuple[str, int],
+    interval: float,
+    database: str | None,
+    record_key: Path | None,
+    **upkeep: Any,
+) -> None:
     """Run the controller."""
     import uvloop
 
@@ -46,4 +58,6 @@ def serve(repo: str, state: Path, branch: str, listen: tuple[str, int], interval
     handler.setFormatter(_Lines("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     logging.getLogger("remit").setLevel(logging.INFO)
-    uvloop.run(run(Options(repo, state.resolve(), branch, *listen, interval, database)))
+    uvloop.run(
+        run(Options(repo, state.resolve(), branch, *listen, interval, database, record_key, schedule_from(**upkeep)))
+    )

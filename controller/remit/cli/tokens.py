@@ -1,6 +1,5 @@
 """`remit token`: through a controller, or with `--state` on the store itself."""
 
-import getpass
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,36 +8,23 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from remit.cli.common import Seconds, connect, json_option, print_json, print_table
+from remit.cli.stores import database_option, key_option, local_user, optional_state_option
 from remit.errors import NotFound
 
 if TYPE_CHECKING:
     from remit.store.transaction import Transaction
 
-_state_option = click.option(
-    "--state", type=click.Path(file_okay=False, path_type=Path), help="Work on this store directly, with no token."
-)
-_database_option = click.option(
-    "--database", metavar="URL", envvar="REMIT_DATABASE", help="With --state: its PostgreSQL URL."
-)
 
-
-def _on_store(state: Path, database: str | None, job: Callable[["Transaction"], Any]) -> Any:
+def _on_store(state: Path, database: str | None, record_key: Path | None, job: Callable[["Transaction"], Any]) -> Any:
     import asyncio
 
     from remit.store.opening import open_store
 
     async def run() -> Any:
-        async with open_store(state, database) as store:
+        async with open_store(state, database, key_file=record_key) as store:
             return await store.write(job)
 
     return asyncio.run(run())
-
-
-def _local_user() -> str:
-    try:
-        return f"local:{getpass.getuser()}"
-    except (KeyError, OSError):  # A container's user often has no name.
-        return "local"
 
 
 def _require_store(state: Path) -> Path:
@@ -56,11 +42,18 @@ def token() -> None:
 @click.option("--agent", help="The agent that it stands for.")
 @click.option("--operator", help="The operator that it stands for.")
 @click.option("--ttl", type=Seconds(), help="How long it lasts, such as 30d. By default, until it is revoked.")
-@_state_option
-@_database_option
+@optional_state_option
+@database_option
+@key_option
 @json_option
 def create(
-    agent: str, operator: str, ttl: float | None, state: Path | None, database: str | None, as_json: bool
+    agent: str,
+    operator: str,
+    ttl: float | None,
+    state: Path | None,
+    database: str | None,
+    record_key: Path | None,
+    as_json: bool,
 ) -> None:
     """Print a new token. It is not shown again."""
     if bool(agent) == bool(operator):
@@ -69,7 +62,9 @@ def create(
     if state:
         from remit.store import tokens
 
-        issued = _on_store(state, database, lambda tx: tokens.issue(tx, kind, agent or operator, _local_user(), ttl))
+        issued = _on_store(
+            state, database, record_key, lambda tx: tokens.issue(tx, kind, agent or operator, local_user(), ttl)
+        )
     else:
         issued = connect().post("/v1/tokens", kind=kind, name=agent or operator, ttl=ttl)
     if as_json:
@@ -79,15 +74,16 @@ def create(
 
 
 @token.command("list")
-@_state_option
-@_database_option
+@optional_state_option
+@database_option
+@key_option
 @json_option
-def list_tokens(state: Path | None, database: str | None, as_json: bool) -> None:
+def list_tokens(state: Path | None, database: str | None, record_key: Path | None, as_json: bool) -> None:
     """List tokens, without their values."""
     if state:
         from remit.store import tokens
 
-        listed = _on_store(_require_store(state), database, lambda tx: tokens.describe(tx.db, time.time()))
+        listed = _on_store(_require_store(state), database, record_key, lambda tx: tokens.describe(tx.db, time.time()))
     else:
         listed = connect().get("/v1/tokens")
     if as_json:
@@ -99,18 +95,19 @@ def list_tokens(state: Path | None, database: str | None, as_json: bool) -> None
 
 @token.command()
 @click.argument("id_or_token", metavar="ID")
-@_state_option
-@_database_option
+@optional_state_option
+@database_option
+@key_option
 @json_option
-def revoke(id_or_token: str, state: Path | None, database: str | None, as_json: bool) -> None:
+def revoke(id_or_token: str, state: Path | None, database: str | None, record_key: Path | None, as_json: bool) -> None:
     """Revoke a token for good, by its id or its value."""
     if state:
         from remit.store import tokens
 
         def job(tx: "Transaction") -> dict[str, Any]:
-            return tokens.revoke_one(tx, tokens.find(tx.db, id_or_token), _local_user())
+            return tokens.revoke_one(tx, tokens.find(tx.db, id_or_token), local_user())
 
-        revoked = _on_store(_require_store(state), database, job)
+        revoked = _on_store(_require_store(state), database, record_key, job)
     else:
         revoked = connect().post("/v1/tokens/revoke", token=id_or_token)
     if as_json:

@@ -60,7 +60,7 @@ async def serve(options: Options) -> None:
             log.info("stopping once the calls in flight have ended")
         finally:
             controller.store.stop_waiting()
-            await runner.cleanup()
+            await asyncio.gather(runner.cleanup(), controller.store.drain(LIMITS.drain_seconds))
 
 
 async def _listen(runner: web.AppRunner, options: Options) -> str:

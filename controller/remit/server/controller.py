@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from remit.doctor.record.service import WorkRecords
 from remit.doctor.rounds import Rounds
 from remit.errors import RemitError
 from remit.events.service import Events
-from remit.gateway import admission, approvals
+from remit.gateway import approvals
 from remit.gateway.call import OwnAction
 from remit.gateway.errands import Errands
 from remit.gateway.gateway import Gateway
@@ -30,7 +31,7 @@ from remit.setup.commands import CommandApprovals
 from remit.setup.discovery import Discovery
 from remit.store.opening import open_store
 from remit.store.store import Store
-from remit.text import plural
+from remit.upkeep.service import Schedule, Upkeep
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,8 @@ class Options:
     port: int
     interval: float
     database: str | None
+    record_key: Path | None = None
+    upkeep: Schedule = field(default_factory=Schedule)
 
 
 class Controller:
@@ -64,6 +67,12 @@ class Controller:
         ]
         """Each runs as a task for as long as the controller does."""
 
+        self.upkeep = Upkeep(store, self.mirror, options.state, options.upkeep)
+        self.background += [
+            partial(every, chore.every, chore.work, chore.first_after) for chore in self.upkeep.chores()
+        ]
+        if store.database.shared:
+            self.background.append(lambda: every(0.05, self.reconciler.follow_replicas))
         self.proposals = Proposals(self.reconciler, store)
         self.background.append(self.proposals.run)
         self.discovery = Discovery(self.reconciler, store, self.proposals)
@@ -113,19 +122,19 @@ class Controller:
 @contextlib.asynccontextmanager
 async def open_controller(options: Options) -> AsyncIterator[Controller]:
     """A controller that runs the last good commit, if there is one, before git has been asked anything."""
-    async with open_store(options.state, options.database, controller=True) as store:
-        if cut_off := await store.write(lambda tx: admission.recover(tx, store.lane)):
-            log.warning("%s had no outcome when the controller stopped, and count as unknown", plural(cut_off, "call"))
+    async with open_store(options.state, options.database, controller=True, key_file=options.record_key) as store:
         controller = Controller(options, store)
         try:
+            await controller.upkeep.watch.at_start()
             await controller.reconciler.resume()
             yield controller
         finally:
             await controller.reconciler.close()
 
 
-async def every(seconds: float, work: Callable[[], Awaitable[object]]) -> None:
+async def every(seconds: float, work: Callable[[], Awaitable[object]], first_after: float = 0) -> None:
     """Do the work again and again. One failure does not end it."""
+    await asyncio.sleep(first_after)
     while True:
         try:
             await work()

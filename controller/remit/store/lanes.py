@@ -14,7 +14,7 @@ from remit.store.schema import lanes
 
 LANE_LOCKS = 0x72656D01
 HAS_OPEN_CALLS = lanes.c.open_from <= lanes.c.last_id
-_IN_USE = (lanes.c.owner != "") | HAS_OPEN_CALLS
+IN_USE = (lanes.c.owner != "") | HAS_OPEN_CALLS
 _END_OLD_SESSIONS = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = :name AND pid <> pg_backend_pid()"
 )
@@ -39,11 +39,11 @@ def hold(db: Connection, chain: Chain, owner: str, earlier: int | None) -> tuple
             db.execute(select(func.pg_advisory_lock(LANE_LOCKS, earlier)))
             if _sign(db, earlier, owner, ours):
                 return earlier, True
-    taken = set(db.scalars(select(lanes.c.lane).where(_IN_USE)))
+    taken = set(db.scalars(select(lanes.c.lane).where(IN_USE)))
     for lane in range(LANES):
         if lane not in taken and db.scalar(select(func.pg_try_advisory_lock(LANE_LOCKS, lane))):
             add_lane(db, chain, lane)
-            if _sign(db, lane, owner, (lanes.c.lane == lane) & ~_IN_USE):
+            if _sign(db, lane, owner, (lanes.c.lane == lane) & ~IN_USE):
                 return lane, False
     raise Unavailable(f"all {LANES} lanes of the record are taken; stop a replica")
 
@@ -63,7 +63,7 @@ def unattended(db: Connection, but: int) -> list[Row[Any]]:
     """Lanes in use whose owner is not connected. It cannot come back before this transaction ends."""
     unlocked = func.pg_try_advisory_xact_lock_shared(LANE_LOCKS, lanes.c.lane)
     query = select(lanes.c.lane, lanes.c.owner, lanes.c.batch)
-    return list(db.execute(query.where(case((_IN_USE & (lanes.c.lane != but), unlocked), else_=False))))
+    return list(db.execute(query.where(case((IN_USE & (lanes.c.lane != but), unlocked), else_=False))))
 
 
 def adrift_sql(but: int) -> str:

@@ -84,9 +84,10 @@ def items_after(db: Connection, wanted: Filter, places: dict[int, int]) -> tuple
 
     One id would not do as a place: another replica may yet commit a lower one.
     """
-    reached, found = heads(db), []
+    reached = heads(db)
+    found: list[Row[Any]] = []
     for lane, head in reached.items():
-        if head > (place := places.get(lane, 0)):
+        if head > (place := places.get(lane, lane)):
             unread = on_lane(lane) & record.c.id.between(place + 1, head)
             rows = db.execute(_ended(wanted).where(unread).order_by(record.c.id)).all()
             reached[lane] = rows[-1].id if len(rows) == wanted.limit else head

@@ -1,51 +1,62 @@
 """Checking the record's chain, and reading it out whole."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import orjson
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
-from remit.store.chain import LANES
-from remit.store.schema import lanes, record
-from remit.store.store import Store
-from remit.text import format_time
+from remit.errors import RemitError
+from remit.store.chain import LANES, Chain
+from remit.store.database import Database
+from remit.store.schema import control, lanes, record
+from remit.text import format_time, plural
 
 _PAGE = 1000
 
-
-@dataclass
-class Verification:
-    entries: int = 0
-    head: str = ""
-    """The newest entry's hash. Kept elsewhere, it is an anchor: proof that the record once reached this far."""
-    problems: list[str] = field(default_factory=list)
-
-
-def pages(db: Connection, store: Store, after: int = -1) -> Iterator[list[tuple[Any, ...]]]:
-    """Every entry as a plain tuple, in order and a page at a time."""
-    query = f"SELECT {','.join(record.columns.keys())} FROM record WHERE id > {store.database.placeholder}"
-    cursor: Any = db.connection.cursor()
-    while page := cursor.execute(f"{query} ORDER BY id LIMIT {_PAGE}", (after,)).fetchall():
-        yield page
-        after = page[-1][0]
+Page = list[tuple[Any, ...]]
+"""Entries as plain tuples, in order."""
+Marks = Mapping[int, str]
+"""The ids and hashes of entries that the record once held."""
+Progress = Callable[[int, int], None]
+"""Told how many entries are done, of how many."""
 
 
-def verify(
-    db: Connection, store: Store, anchors: set[str], progress: Callable[[int], None] = lambda entries: None
-) -> Verification:
-    """Recompute every hash. Each of `anchors` must be the hash of an entry that is still there."""
-    with store.database.snapshot() as db:
-        return _verify(db, store, anchors, progress)
+class Broken(RemitError):
+    """The chain does not hold."""
 
 
-def _verify(db: Connection, store: Store, anchors: set[str], progress: Callable[[int], None]) -> Verification:
-    found = Verification()
-    heads = {row.lane: row.link for row in db.execute(select(lanes))}
-    links = [store.chain.start(lane) for lane in range(LANES)]
-    starts, unseen, extend = list(links), {bytes.fromhex(anchor) for anchor in anchors}, store.chain.extend
-    for page in pages(db, store):
+class Walk:
+    """A point on the way along the chain. The one where the archived entries end is called the floor."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        self.entries = 0
+        self.last_ids = list(range(LANES))
+        self.links = [chain.start(lane) for lane in range(LANES)]
+
+    @classmethod
+    def resume(cls, chain: Chain, sealed: bytes | None) -> Self:
+        walk = cls(chain)
+        if sealed is not None:
+            if (state := chain.unseal(sealed)) is None:
+                raise Broken("the note of where the archived entries end was edited")
+            walk.entries, reached = state
+            for last_id, link in reached:
+                walk.last_ids[last_id % LANES], walk.links[last_id % LANES] = last_id, bytes.fromhex(link)
+        return walk
+
+    def sealed(self) -> bytes:
+        """A link in the open would let anyone name that entry as the end of the record."""
+        reached = [(last, link.hex()) for last, link in zip(self.last_ids, self.links, strict=True) if last >= LANES]
+        return self.chain.seal([self.entries, reached])
+
+    def has_passed(self, entry_id: int) -> bool:
+        return entry_id <= self.last_ids[entry_id % LANES]
+
+    def advance(self, page: Page) -> None:
+        links, last_ids, extend = self.links, self.last_ids, self.chain.extend
         for row in page:
             lane = row[0] % LANES
             try:
@@ -53,19 +64,112 @@ def _verify(db: Connection, store: Store, anchors: set[str], progress: Callable[
             except TypeError:  # SQLite lets an edit store bytes where text belongs.
                 expected = b""
             if expected != row[-1]:
-                found.problems.append(f"entry {row[0]} was edited, or the entry before it was removed or moved")
-                return found
-            found.entries += 1
-        unseen.difference_update(row[-1] for row in page if unseen)
-        found.head = page[-1][-1].hex()
-        progress(found.entries)
-    if any(link != heads.get(lane, starts[lane]) for lane, link in enumerate(links)):
-        found.problems.append("the newest entries were removed")
-    found.problems += [f"no entry has the hash {anchor.hex()}; the record was cut or replaced" for anchor in unseen]
+                raise Broken(f"entry {row[0]} was edited, or the entry before it was removed or moved")
+            last_ids[lane] = row[0]
+            self.entries += 1
+
+
+def read_floor(db: Connection, chain: Chain) -> Walk:
+    return Walk.resume(chain, db.scalar(select(control.c.floor)))
+
+
+@dataclass
+class Verification:
+    entries: int = 0
+    archived: int = 0
+    """How many more were moved to the archive."""
+    archived_checked: int = 0
+    head: str = ""
+    """The newest entry's hash. Kept elsewhere, it is an anchor: proof that the record once reached this far."""
+    problems: list[str] = field(default_factory=list)
+
+
+def pages(db: Connection, database: Database, after: int = -(2**63)) -> Iterator[Page]:
+    query = f"SELECT {','.join(record.columns.keys())} FROM record WHERE id > {database.placeholder}"
+    cursor: Any = db.connection.cursor()
+    while page := cursor.execute(f"{query} ORDER BY id LIMIT {_PAGE}", (after,)).fetchall():
+        yield page
+        after = page[-1][0]
+
+
+def up_to(heads: Mapping[int, int], page: Page) -> Page:
+    """Reading with no snapshot, a lane could have holes past the head that it had at the start."""
+    return [row for row in page if row[0] <= heads.get(row[0] % LANES, -1)]
+
+
+def newest_marks(db: Connection) -> dict[int, str]:
+    newest = select(record.c.id, record.c.hash).where(record.c.id.in_(select(lanes.c.last_id)))
+    return {row.id: row.hash.hex() for row in db.execute(newest)}
+
+
+def missing_marks(db: Connection, chain: Chain, marks: Marks) -> dict[int, str]:
+    """Those that are neither in the record nor archived."""
+    rows = db.execute(select(record.c.id, record.c.hash).where(record.c.id.in_(marks))).all()
+    held, floor = {(row.id, row.hash.hex()) for row in rows}, read_floor(db, chain)
+    return dict(mark for mark in marks.items() if mark not in held and not floor.has_passed(mark[0]))
+
+
+def describe_cut(missing: Marks) -> str:
+    count = plural(len(missing), "anchored entry is", "anchored entries are")
+    return (
+        f"{count} gone ({', '.join(map(str, sorted(missing)[:5]))}): the record's end was cut off, or an older store "
+        f"was restored. If that is explained, an admin runs `remit log anchor --accept-loss REASON`"
+    )
+
+
+def verify(
+    database: Database,
+    chain: Chain,
+    marks: Marks | None = None,
+    hashes: Collection[str] = (),
+    archive: Callable[[Walk], Iterable[Page]] | None = None,
+    progress: Progress | None = None,
+) -> Verification:
+    """Recompute every hash. Each of `marks` and `hashes` must be an entry that is still there.
+
+    `archive` is given the floor, and yields the archived entries as it checks them.
+    """
+    found, unseen = Verification(), {bytes.fromhex(text) for text in hashes}
+    with database.reading(), database.snapshot() as db:
+        try:
+            walk = read_floor(db, chain)
+            found.archived = walk.entries
+            total = db.execute(select(func.count()).select_from(record)).scalar_one() if progress else 0
+            total += found.archived if archive else 0
+            for page in archive(walk) if archive else ():
+                found.archived_checked += len(page)
+                unseen.difference_update(row[-1] for row in page if unseen)
+                if progress:
+                    progress(found.archived_checked, total)
+            for page in pages(db, database):
+                walk.advance(page)
+                found.entries, found.head = walk.entries - found.archived, page[-1][-1].hex()
+                unseen.difference_update(row[-1] for row in page if unseen)
+                if progress:
+                    progress(found.archived_checked + found.entries, total)
+        except Broken as error:
+            found.problems.append(str(error))
+            return found
+        if not _ends_at_the_heads(db, walk):
+            found.problems.append("the newest entries were removed")
+        if marks and (missing := missing_marks(db, chain, marks)):
+            found.problems.append(describe_cut(missing))
+    or_archived = ", unless that entry is in the archive" if found.archived > found.archived_checked else ""
+    found.problems += [
+        f"no entry has the hash {lost.hex()}; the record was cut or replaced{or_archived}" for lost in unseen
+    ]
     return found
 
 
-def export_lines(page: list[tuple[Any, ...]]) -> bytes:
+def _ends_at_the_heads(db: Connection, walk: Walk) -> bool:
+    heads = {row.lane: (row.last_id, row.link) for row in db.execute(select(lanes))}
+    return all(
+        end == heads.get(lane, (lane, walk.chain.start(lane)))
+        for lane, end in enumerate(zip(walk.last_ids, walk.links, strict=True))
+    )
+
+
+def export_lines(page: Page) -> bytes:
     """One JSON object a line, with all that the hash covers."""
     lines = []
     for entry_id, at_ms, kind, actor, agent, action, status, commit, rule, parent, took, params, detail, hashed in page:

@@ -1,21 +1,27 @@
 """Reading, verifying and exporting the record."""
 
+import asyncio
+import contextlib
 import time
 from typing import Annotated, Any
 
+import orjson
 from aiohttp import web
 from pydantic import Field
 
-from remit.errors import Forbidden
+from remit.errors import Forbidden, RemitError, Unavailable
 from remit.policy.people import Operator
 from remit.server.controller import Controller
 from remit.server.routing import route
-from remit.store import record, verification
-from remit.store.chain import first_id_at
+from remit.store import lanes, record, verification
+from remit.store.chain import LANES, first_id_at
 from remit.store.transaction import CALL, DECISION
 from remit.text import parse_since
 
 EntryId = Annotated[int, Field(ge=0, lt=2**63)]
+Hash = Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")]
+_FOLLOWED_PER_LANE = 1000
+_PROGRESS_SECONDS = 0.1
 
 
 @route("GET", "/v1/log", "operator")
@@ -32,32 +38,72 @@ async def log(
     limit: Annotated[int, Field(ge=1, le=2000)] = 100,
 ) -> list[dict[str, Any]]:
     """The newest calls and decisions, oldest first. `after` and `before` take an item's `entry`."""
-    if agent:
-        operator.require_sight(agent)
-    wanted = record.Filter(
-        agents=[agent] if agent else None if operator.sees_all else operator.agents,
-        action=action,
-        status=status,
-        kinds=None if events else (CALL, DECISION),
-        since=parse_since(since, time.time()) if since else None,
-        after=after,
-        before=before,
-        limit=limit,
+    wanted = _filter(
+        operator, agent, since, events, action=action, status=status, after=after, before=before, limit=limit
     )
     await controller.store.flush()
     return await controller.store.read(lambda db: record.list_items(db, wanted))
 
 
-@route("POST", "/v1/log/verify", "operator")
-async def verify(
-    controller: Controller, operator: Operator, anchor: Annotated[str, Field(pattern=r"^([0-9a-f]{64})?$")] = ""
+@route("GET", "/v1/log/follow", "operator")
+async def follow(
+    controller: Controller,
+    operator: Operator,
+    cursor: Annotated[str, Field(pattern=r"^([0-9a-f]{1,16}(\.[0-9a-f]{1,16})*)?$", max_length=17 * LANES)] = "",
+    agent: str = "",
+    action: str = "",
+    status: str = "",
+    since: str = "",
+    events: bool = False,
 ) -> dict[str, Any]:
-    """Recompute the whole chain. `anchor` is an earlier `head`, which must still be in it."""
+    """The `items` that ended on any replica since `cursor`, and the next `cursor`. Ask with none to begin."""
+    wanted = _filter(operator, agent, since, events, action=action, status=status, limit=_FOLLOWED_PER_LANE)
+    places = {place % LANES: place for place in (int(text, 16) for text in cursor.split(".") if text)}
+    if cursor:
+        items, places = await controller.store.read(lambda db: record.items_after(db, wanted, places))
+    else:
+        items, places = [], await controller.store.read(lanes.heads)
+    return {"items": items, "cursor": ".".join(f"{place:x}" for place in places.values())}
+
+
+@route("POST", "/v1/log/verify", "operator")
+async def verify(controller: Controller, operator: Operator, anchor: Hash = "") -> dict[str, Any]:
+    """Recompute the whole chain, and hold it against the anchor in git. `anchor` is an earlier `head` to look for."""
     _require_whole_record(operator)
-    store = controller.store
-    await store.flush()
-    found = await store.read(lambda db: verification.verify(db, store, {anchor} - {""}))
-    return {"ok": not found.problems, "entries": found.entries, "head": found.head, "problems": found.problems}
+    return await controller.upkeep.verify(anchor)
+
+
+@route("GET", "/v1/log/verify/progress", "operator")
+async def verify_with_progress(
+    controller: Controller, operator: Operator, request: web.Request, anchor: Hash = ""
+) -> web.StreamResponse:
+    """The same as lines of JSON: `done` and `total` while it runs, and last the result."""
+    _require_whole_record(operator)
+    reached: dict[str, int] = {}
+
+    def note(done: int, total: int) -> None:
+        if request.transport is None or controller.store.stopping:
+            raise Unavailable("the controller is stopping; verify again")
+        reached.update(done=done, total=total)
+
+    response, verifying = await _lines(request), asyncio.create_task(controller.upkeep.verify(anchor, note))
+    with contextlib.suppress(ConnectionError):
+        while not (await asyncio.wait([verifying], timeout=_PROGRESS_SECONDS))[0]:
+            if reached:
+                await response.write(orjson.dumps(reached) + b"\n")
+    try:
+        last = await verifying
+    except RemitError as error:
+        last = {"status": "unavailable", "message": str(error)}
+    with contextlib.suppress(ConnectionError):
+        await response.write(orjson.dumps(last) + b"\n")
+    return response
+
+
+@route("POST", "/v1/log/anchor", "operator")
+async def anchor(controller: Controller, operator: Operator, accept_loss: str = "") -> dict[str, Any]:
+    """Anchor the record in git now. With a reason in `accept_loss`, stop looking for anchored entries that are gone."""
+    return await controller.upkeep.anchor_now(operator, accept_loss.strip())
 
 
 @route("GET", "/v1/log/export", "operator")
@@ -69,12 +115,31 @@ async def export(
     store = controller.store
     after = first_id_at(parse_since(since, time.time())) - 1 if since else -1
     await store.flush()
-    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-    await response.prepare(request)
-    while page := await store.read(lambda db: next(verification.pages(db, store, after), None)):  # noqa: B023
-        await response.write(verification.export_lines(page))
+    heads = await store.read(lanes.heads)
+    response = await _lines(request)
+    while after < max(heads.values(), default=-1):
+        if not (page := await store.read(lambda db: next(verification.pages(db, store.database, after), None))):  # noqa: B023
+            break
+        await response.write(verification.export_lines(verification.up_to(heads, page)))
         after = page[-1][0]
     return response
+
+
+async def _lines(request: web.Request) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+    await response.prepare(request)
+    return response
+
+
+def _filter(operator: Operator, agent: str, since: str, events: bool, **more: Any) -> record.Filter:
+    if agent:
+        operator.require_sight(agent)
+    return record.Filter(
+        agents=[agent] if agent else None if operator.sees_all else operator.agents,
+        kinds=None if events else (CALL, DECISION),
+        since=parse_since(since, time.time()) if since else None,
+        **more,
+    )
 
 
 def _require_whole_record(operator: Operator) -> None:

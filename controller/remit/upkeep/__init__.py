@@ -1,0 +1,1 @@
+"""Keeping a store in service: dead replicas, anchors, retention, backups and moves."""
