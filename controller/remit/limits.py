@@ -28,6 +28,10 @@ class Limits:
     catalogue_seconds: int = 30
     key_seconds: int = 30
     token_seconds: int = 20
+    identity_seconds: int = 10
+    key_set_seconds: int = 300
+    key_set_outage_seconds: int = 86_400
+    sign_in_seconds: int = 600
     mcp_start_seconds: int = 60
     mcp_trust_seconds: int = 10
     mcp_relist_seconds: int = 60

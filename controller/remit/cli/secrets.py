@@ -26,7 +26,7 @@ def set_secret(system: str, name: str, repo: Path, as_json: bool) -> None:
     origins = origins_for(config, system, name)
     path, data = seal(config, files, system, name, read_secret(f"Value of {name} for {system}"))
     write_files(repo, {path: data})
-    used = [*config.systems[system].secret_names, "webhook", *(["forge"] if system == OWN_SYSTEM else [])]
+    used = [*config.systems[system].secret_names, "webhook", *(["forge", "sso"] if system == OWN_SYSTEM else [])]
     if name not in used:
         click.secho(f"warning: nothing uses a secret '{name}'{did_you_mean(name, used)}", fg="yellow", err=True)
     if as_json:

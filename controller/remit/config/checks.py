@@ -50,11 +50,25 @@ class _Checks:
         if OWN_SYSTEM in settings.operators:
             yield file.problem(f"the name '{OWN_SYSTEM}' is Remit's own; choose another", "operators", OWN_SYSTEM)
         yield from self.rules(file, guard_rails=True)
+        yield from self._mapped_identities()
         if settings.notify and not self._is_broken(name := settings.notify.action):
             action = self._config.actions.get(name)
             if action is None or action.own:
                 message = f"no system has the action '{name}'{did_you_mean(name, self._config.actions)}"
                 yield file.problem(message, "notify", "action")
+
+    def _mapped_identities(self) -> Iterator[Problem]:
+        # Warnings, so that a mapping left behind cannot hold up the removal of its agent or operator.
+        file, settings, agents = self._config.settings_file, self._config.settings, self._config.agents
+        for name in settings.sso.operators if settings.sso else ():
+            if name not in settings.operators:
+                message = f"there is no operator '{name}'{did_you_mean(name, settings.operators)}"
+                yield file.problem(message, "sso", "operators", name, warning=True)
+        for name, workload in settings.workloads.items():
+            for index, mapping in enumerate(workload.agents):
+                if mapping.agent not in agents:
+                    message = f"there is no agent '{mapping.agent}'{did_you_mean(mapping.agent, agents)}"
+                    yield file.problem(message, "workloads", name, "agents", index, warning=True)
 
     def owner(self, file: File[Any]) -> Iterator[Problem]:
         owner, operators = file.model.owner, self._config.settings.operators

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from remit.config.agents import Rules
 from remit.config.fields import Duration, Model, OverItem, WebUrl
+from remit.config.identity import SingleSignOn, Workload
 
 OperatorRole = Literal["admin", "approver", "member", "auditor"]
 
@@ -50,6 +51,9 @@ class Settings(Model):
     notify: Notify | None = None
     source: Source | None = None
     forge: ForgeSettings | None = None
+    sso: SingleSignOn | None = None
+    workloads: dict[str, Workload] = Field(default_factory=dict)
+    """Issuers of JWTs that stand for agents, each under a name of your choice."""
 
 
 class LockedPlugin(Model):

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from remit.errors import Forbidden, Unauthenticated
+from remit.identity.service import Federation
 from remit.policy.people import Operator
 from remit.reconciler.reconciler import Reconciler
 from remit.store import tokens
@@ -16,6 +17,7 @@ _REMEMBERED = 20_000
 
 class Identities:
     def __init__(self, reconciler: Reconciler, store: Store) -> None:
+        self.federation = Federation(reconciler, store)
         self._reconciler = reconciler
         self._store = store
         self._agents: dict[str, Caller] = {}
@@ -31,9 +33,16 @@ class Identities:
         caller = await self._store.read(lambda db: tokens.look_up(db, token))
         if caller is None:
             self._agents.pop(token, None)
+            caller = await self.federation.admit(token) if tokens.is_jwt(token) else None
+        if caller is None:
             raise Unauthenticated("this token is unknown or revoked; an admin makes one with `remit token create`")
         if caller.expires_at is not None and caller.expires_at <= time.time():
-            raise Unauthenticated("this token has expired; an admin makes one with `remit token create`")
+            if tokens.is_jwt(token):
+                raise Unauthenticated("the JWT has expired; get a new one from its issuer")
+            again = (
+                "run `remit login --sso`, or " if caller.kind == "operator" and self.federation.offers_sign_in else ""
+            )
+            raise Unauthenticated(f"this token has expired; {again}an admin makes one with `remit token create`")
         return caller
 
     async def agent(self, token: str) -> Caller:

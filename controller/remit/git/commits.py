@@ -1,17 +1,20 @@
 """Making commits: files laid whole over a tree, never merged as text."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 import pygit2
 from pygit2.enums import FileMode, ObjectType
 
-from remit.errors import Invalid
+from remit.errors import Invalid, RemitError
+from remit.git.signatures import sign
 from remit.text import visible
 
 Files = Mapping[str, bytes | None]
 """Each path's whole content. None deletes it."""
 
 COMMITTER_EMAIL = "remit@remit.invalid"
+_SIGNING_KEY, _MUST_SIGN = "remit.signingKey", "remit.mustSign"
 
 
 def tree_with(repository: pygit2.Repository, commit: str, files: Files) -> pygit2.Oid:
@@ -54,7 +57,27 @@ def make_commit(repository: pygit2.Repository, parents: Sequence[str], files: Fi
     writer = pygit2.Signature(author, f"{author}@remit.invalid")
     committer = pygit2.Signature("Remit", COMMITTER_EMAIL)
     tree = tree_with(repository, parents[0], files)
-    return str(repository.create_commit(None, writer, committer, text, tree, list(parents)))
+    content = repository.create_commit_string(writer, committer, text, tree, list(parents))
+    if _SIGNING_KEY in repository.config:
+        signature = sign(content.encode(), Path(repository.config[_SIGNING_KEY]))
+        return str(repository.create_commit_with_signature(content, signature.rstrip("\n")))
+    if _MUST_SIGN in repository.config and not proposes(text, len(parents)):
+        raise RemitError("nothing was written: commits must be signed here; start `remit serve` with --signing-key")
+    return str(repository.odb.write(ObjectType.COMMIT, content.encode()))
+
+
+def sign_from_now_on(repository: pygit2.Repository, key: Path | None, *, required: bool) -> None:
+    """Tell `make_commit` how to sign in this repository. It is kept there, so every handle on it signs alike."""
+    for name, value in ((_SIGNING_KEY, key), (_MUST_SIGN, required)):
+        if value:
+            repository.config[name] = str(value)
+        elif name in repository.config:
+            del repository.config[name]
+
+
+def proposes(text: str, parents: int) -> bool:
+    """Whether a commit of Remit's with this message is a proposal, which nobody has decided on."""
+    return parents == 1 and text.rpartition("\n\n")[2].startswith("Remit-Proposal: ")
 
 
 def restore_commit(repository: pygit2.Repository, raw: bytes, parent: str, files: Files) -> None:

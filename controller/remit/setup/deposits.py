@@ -16,6 +16,10 @@ def origins_for(config: Config, system: str, name: str) -> tuple[str, ...]:
         raise NotFound(f"there is no system {system!r}{hint}")
     if system != OWN_SYSTEM:
         return config.systems[system].origins
+    if name == "sso":
+        if config.settings.sso is None:
+            raise Invalid("remit.yaml has no `sso`, so its client secret has nowhere to go; add that first")
+        return (config.settings.sso.secret_origin,)
     if name != "forge":
         return (origin_of(config.settings.public_url) if config.settings.public_url else OWN_SYSTEM,)
     if config.settings.forge is None:

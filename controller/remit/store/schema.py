@@ -331,3 +331,25 @@ proposal_files = Table(
     _text("path", primary_key=True),
     Column("data", LargeBinary),
 )
+
+# What an identity provider said, for each token that rests on it.
+assertions = Table(
+    "assertions",
+    metadata,
+    _text("token", primary_key=True),
+    _text("once", unique=True),
+    _text("trust"),
+    _time("expires_at"),
+    Column("claims", JSON, nullable=False),
+    Index("assertions_expiry", "expires_at"),
+)
+
+# Each system's newest connection test in the record, kept here so that nobody has to search for it.
+connection_tests = Table(
+    "connection_tests",
+    metadata,
+    _text("system", primary_key=True),
+    _time("at"),
+    _text("fingerprint"),
+    Column("detail", JSON, nullable=False),
+)

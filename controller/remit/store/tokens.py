@@ -30,19 +30,31 @@ class Caller:
     """The wake-up that the token was issued for, if any."""
 
 
+def is_jwt(token: str) -> bool:
+    return token.count(".") == 2
+
+
 def _hash(token: str) -> str:
     return hashlib.sha256(token.encode(errors="surrogatepass")).hexdigest()
 
 
 def issue(
-    tx: Transaction, kind: Kind, name: str, issuer: str, ttl: float | None, wakeup: str = "", parent: str = ""
+    tx: Transaction,
+    kind: Kind,
+    name: str,
+    issuer: str,
+    ttl: float | None,
+    wakeup: str = "",
+    parent: str = "",
+    value: str = "",
+    **detail: str,
 ) -> dict[str, Any]:
-    """A new token, with its `id` and `expires`."""
+    """A new token, with its `id` and `expires`. `value` is for one that was made elsewhere; `detail` is recorded."""
     names = tx.execute(select(control.c.names)).scalar_one()
     if names and name not in names[kind]:
         hint = did_you_mean(name, names[kind]) or "; commit it, and run `remit sync`"
         raise NotFound(f"the active commit has no {kind} '{name}'{hint}")
-    token, token_id = f"remit_{kind}_{secrets.token_hex(24)}", new_id()
+    token, token_id = value or f"remit_{kind}_{secrets.token_hex(24)}", new_id()
     expires_at = None if ttl is None else tx.now + min(ttl, LONGEST_TTL)
     values = {
         "kind": kind,
@@ -53,7 +65,9 @@ def issue(
         "expires_at": expires_at,
     }
     tx.execute(insert(tokens).values(id=token_id, hash=_hash(token), created_at=tx.now, **values))
-    tx.record(EVENT, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name)
+    tx.record(
+        EVENT, issuer, "token.create", agent=name if kind == "agent" else "", token=token_id, holder=name, **detail
+    )
     return {"token": token, "id": token_id, "expires": expires_at and format_time(expires_at)}
 
 
@@ -65,7 +79,7 @@ def look_up(db: Connection, token: str) -> Caller | None:
 
 def find(db: Connection, id_or_token: str) -> Row[Any]:
     """The token with this value, or whose id starts so."""
-    if id_or_token.startswith("remit_"):
+    if id_or_token.startswith("remit_") or is_jwt(id_or_token):
         return only(list(db.execute(select(tokens).where(tokens.c.hash == _hash(id_or_token)))), "…", "token", _LISTER)
     return only(starting_with(db, tokens, id_or_token), id_or_token, "token", _LISTER)
 

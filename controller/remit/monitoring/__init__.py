@@ -1,0 +1,1 @@
+"""What a running controller tells those who watch it: metrics, logs and traces."""
