@@ -1,0 +1,1 @@
+"""Remit, measured. `make benchmark` runs all of it."""
