@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from remit.autopilot import actions as autopilot_actions
 from remit.autopilot import gate
@@ -32,6 +33,9 @@ from remit.setup.discovery import Discovery
 from remit.store.opening import open_store
 from remit.store.store import Store
 from remit.upkeep.service import Schedule, Upkeep
+
+if TYPE_CHECKING:
+    from remit.setup.wizard import Wizard
 
 log = logging.getLogger(__name__)
 
@@ -100,6 +104,13 @@ class Controller:
         self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
             lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
         )
+
+    @functools.cached_property
+    def wizard(self) -> "Wizard":
+        from remit.setup.wizard import Wizard
+
+        refusals = self.events.webhooks.last_refusals
+        return Wizard(self.reconciler, self.store, self.proposals, self.errands, lambda: self.public_url, refusals)
 
     @property
     def public_url(self) -> str:
