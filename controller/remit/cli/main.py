@@ -34,6 +34,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "logout": ("login:logout", "Forget them."),
         "status": ("status:status", "Show the active commit, the head and why they differ."),
         "sync": ("status:sync", "Look at the branch now."),
+        "connect": ("connect:connect", "Connect a system, step by step, and give an agent access to it."),
     },
     "Look after the store": {
         "backup": ("upkeep:backup", "Copy the store while it is in use."),

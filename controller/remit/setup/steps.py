@@ -112,7 +112,7 @@ class Survey:
             mine = standing(time.time()) & (approvals.c.call_digest == command_digest(system))
             asked = self.db.execute(select(approvals.c.id, approvals.c.status).where(mine)).first()
             if asked and asked.status == "rejected":
-                return step | {"detail": "An admin rejected its command. Give another."}
+                return step | {"detail": "An admin rejected its command. Give another.", "rejected": True}
             if not asked or asked.status == "pending":
                 where = f"approve {asked.id}" if asked else "inbox"
                 detail = f"Its command starts once an admin has approved it: `remit {where}`."
@@ -145,7 +145,9 @@ class Survey:
             detail = "No agent is granted any of its actions."
         else:
             detail = "It has no actions yet. An MCP server's tools are proposed once Remit has reached it."
-        return {"done": bool(granted), "detail": detail, "agents": shown, "actions": len(system.plugin.actions)}
+        candidates = [agent for agent in self.running.config.agents if self.viewer.may_see(agent=agent)]
+        step = {"done": bool(granted), "detail": detail, "agents": shown, "candidates": candidates}
+        return step | {"actions": len(system.plugin.actions)}
 
     def _access(self, system: System, agent: str) -> dict[str, Any] | None:
         counts = Counter(
