@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from remit.config.agents import EFFECTS
 from remit.config.fields import OWN_SYSTEM
 from remit.config.snapshot import Action, Config
 from remit.doctor.record.service import WorkRecords, require_agent
@@ -66,15 +67,15 @@ class DoctorActions:
         file, doctors = config.agents[agent], doctors_in(config)
         actions = [name for name, access in policy.access_of(agent).items() if access.possible]
         systems = {OWN_SYSTEM, *(name.partition(".")[0] for name in actions)}
-        tests = (test for each in config.tests.values() for test in each.model.root)
+        tests = [test for each in config.tests.values() for test in each.model.root if test.agent == agent]
         return {
             "agent": agent,
             "commit": call.deployment.commit,
             "path": file.path,
             "config": file.data.decode("utf-16" if file.data.startswith(_UTF16_MARKS) else "utf-8"),
             "actions": actions,
-            "rules": list(_rules(policy, agent)),
-            "tested": sorted({test.action for test in tests if test.agent == agent and test.expect != "deny"}),
+            "rules": list(describe_rules(policy, agent)),
+            "tested": {effect: sorted({test.action for test in tests if test.expect == effect}) for effect in EFFECTS},
             "proposals": [
                 {key: each[key] for key in ("id", "status", "created")}
                 | {"by_doctor": each["author"] in doctors, "title": quoted(each["title"])}
@@ -108,7 +109,7 @@ class DoctorActions:
         return await asyncio.to_thread(read, call.deployment.config.settings.source, call.params[parameter])
 
 
-def _rules(policy: Policy, agent: str) -> Iterator[dict[str, Any]]:
+def describe_rules(policy: Policy, agent: str) -> Iterator[dict[str, Any]]:
     """Each rule that is written somewhere, with the actions of this agent that it bears on."""
     bearing: dict[Rule, list[str]] = {}
     for name, access in policy.access_of(agent).items():

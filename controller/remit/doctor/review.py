@@ -88,7 +88,7 @@ class _Review:
                 about = {"agent": diagnosis.about, "title": title, "rationale": text[:_TEXT_CHARACTERS]}
                 self._keep(item, "propose", self._call("propose", config=config, **about))
                 return
-            except (Invalid, Forbidden) as obstacle:  # A policy test that disagrees, say. The owner should still hear.
+            except (Invalid, Forbidden) as obstacle:  # The owner should still hear of it.
                 text += f"\nThis could not be made a proposal: {obstacle}"
         about = {"about": diagnosis.about, "title": title, "detail": text[:_TEXT_CHARACTERS]}
         self._keep(item, "report", self._call("report", kind="finding", **about))

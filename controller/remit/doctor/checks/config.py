@@ -111,12 +111,14 @@ def _always_rejected(case: Case) -> Iterator[Diagnosis]:
         if not (conditions := conditions - denied):
             continue
         reasons = "; ".join(f"{each['reason']} ({each['count']:,})" for each in row["reasons"])
+        tested = action in case.file["tested"]["ask"]
         yield Diagnosis(
             "always-rejected",
             "config",
             case.agent,
             f"Deny {case.agent} the calls of {action} that people always reject",
             f"People rejected {plural(row['rejected'], 'call')} of {action} and granted none. Reasons: {reasons}.",
-            "With a deny the agent hears no at once, and nobody is asked.",
-            partial(edits.deny, action, sorted(conditions, key=str)),
+            "With a deny the agent hears no at once, and nobody is asked."
+            + " A policy test under tests/ expects the question, so change both in one commit." * tested,
+            None if tested else partial(edits.deny, action, sorted(conditions, key=str)),
         )

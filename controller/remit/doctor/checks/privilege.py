@@ -18,7 +18,7 @@ def unused_grants(case: Case) -> Iterator[Diagnosis]:
     unused = {
         row["action"]: row
         for row in long_unused(record, case.settings.unused_after, case.settings.unused_calls)
-        if row["action"] not in case.file["tested"]
+        if row["action"] not in case.file["tested"]["allow"] + case.file["tested"]["ask"]
         and not (refused and row["held_since"] <= max(*refused, record["since"]))
     }
     if not (gone := _removable(set(unused), rules)):

@@ -4,9 +4,9 @@ The model is one more target system, so the loop holds no key and every turn is 
 """
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from time import sleep
 from typing import Any
 
 from remit.client.connection import Connection
@@ -105,7 +105,7 @@ class _Run:
                 raise _Stop(
                     f"The model call ended as {answer['status']}: {answer['message']} {complaint[:500]}".strip()
                 )
-            time.sleep(pause)
+            sleep(pause)
         return answer.get("result")
 
     def _perform(self, call: ToolCall) -> ToolResult:
