@@ -13,8 +13,7 @@ from remit.store.chain import LANES, Chain
 from remit.store.schema import lanes
 
 LANE_LOCKS = 0x72656D01
-HAS_OPEN_CALLS = lanes.c.open_from <= lanes.c.last_id
-IN_USE = (lanes.c.owner != "") | HAS_OPEN_CALLS
+IN_USE = (lanes.c.owner != "") | (lanes.c.open_from <= lanes.c.last_id)
 _END_OLD_SESSIONS = text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = :name AND pid <> pg_backend_pid()"
 )

@@ -13,7 +13,7 @@ from remit.store.schema import record
 from remit.store.verification import Broken, Page, Walk
 from remit.upkeep.files import written_whole
 
-_COLUMNS = record.columns.keys()
+_COLUMNS = [str(column.name) for column in record.c]
 _IDS = ("id", "parent")
 _PAGE = 1000
 

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, select, tuple_, update
 
 from remit.errors import Unavailable
 from remit.store import lanes, schema
 from remit.store.chain import first_id_at
+from remit.store.record import unfinished_calls
 from remit.store.store import Store
 from remit.store.transaction import EVENT, Transaction
 from remit.store.verification import Page, pages, read_floor, up_to
@@ -55,8 +56,7 @@ def _write_file(
 ) -> tuple[Path, bytes | None, list[_Step]] | None:
     floor, walk, heads = db.scalar(select(schema.control.c.floor)), read_floor(db, store.chain), lanes.heads(db)
     # A call in flight needs its first entry, to be recovered from.
-    oldest_open = db.scalar(select(func.min(schema.lanes.c.open_from)).where(lanes.HAS_OPEN_CALLS))
-    end = min(first_id_at(before), oldest_open or first_id_at(before))
+    end = min([first_id_at(before), *(call.id for call in unfinished_calls(db))])
     due = ([row for row in up_to(heads, page) if row[0] < end] for page in pages(db, store.database))
     old = itertools.takewhile(lambda page: page and not store.stopping, itertools.islice(due, _PAGES_PER_FILE))
     if (first := next(old, None)) is None:

@@ -1,0 +1,75 @@
+"""Changes to the record, made behind the controller's back."""
+
+import asyncio
+import contextlib
+import os
+import pty
+import random
+import shutil
+import sqlite3
+
+from remit.store.opening import open_existing, open_store
+from remit.store.transaction import EVENT
+from remit.store.verification import verify
+from tests.support import processes
+from tests.support.stores import sql, store_options
+
+
+def test_promise_4_editing_deleting_or_reordering_an_entry_is_detected(world):
+    for number in range(3):
+        world.call("helpdesk.reply", {"id": number, "text": "Hello"})
+    intact = world.cli_json("log", "verify")
+    assert intact["ok"] and world.cli_json("log", "verify", *store_options(world), who=None) == intact
+    ids = [row[0] for row in sql(world, "SELECT id FROM record WHERE kind = 'call' ORDER BY id")]
+    sql(world, "CREATE TABLE kept AS SELECT * FROM record")
+    swap = [(ids[0], 1), (ids[2], ids[0]), (1, ids[2])]
+    for changes, problem in [
+        ([f"UPDATE record SET params = '{{}}' WHERE id = {ids[2]}"], f"entry {ids[2]} was edited"),
+        ([f"DELETE FROM record WHERE id = {ids[2]}"], f"entry {ids[3]}"),
+        ([f"UPDATE record SET id = {new} WHERE id = {old}" for old, new in swap], f"entry {ids[0]}"),
+        ([f"DELETE FROM record WHERE id = {ids[-1]}"], "newest entries were removed"),
+        (["DELETE FROM record"], "newest entries were removed"),
+    ]:
+        for change in changes:
+            sql(world, change)
+        assert problem in world.cli_json("log", "verify", check=1)["problems"][0]
+        sql(world, "DELETE FROM record")
+        sql(world, "INSERT INTO record SELECT * FROM kept")
+    assert world.cli_json("log", "verify", "--anchor", intact["head"])["ok"]
+    assert "cut or replaced" in world.cli("log", "verify", "--anchor", "0" * 64, check=1).stdout
+    assert "no store" in world.cli("log", "verify", "--state", world.folder / "typo", check=1).stderr
+    assert not (world.folder / "typo").exists()
+
+
+def test_any_change_to_any_column_is_detected(tmp_path):
+    async def fill():
+        async with open_store(tmp_path / "state") as store:
+            await store.write(lambda tx: [tx.record(EVENT, "ada", "step", number=number) for number in range(20)])
+
+    asyncio.run(fill())
+    pick = random.Random(4).choice
+    columns = ["id", "at_ms", "kind", "actor", "agent", "action", "status", "config", "rule", "parent", "took_us"]
+    for column in [*columns, "params", "detail", "hash"]:
+        copy = shutil.copytree(tmp_path / "state", tmp_path / column)
+        with contextlib.closing(sqlite3.connect(copy / "remit.db", isolation_level=None)) as db:
+            (entry,) = pick(db.execute("SELECT id FROM record").fetchall())
+            value = pick([-5, 7]) if column == "id" else pick([7, "x", b"\xff"])
+            db.execute(f"UPDATE record SET {column} = ? WHERE id = ?", (value, entry))
+        with open_existing(copy, None) as (database, chain):
+            assert verify(database, chain).problems, column
+
+
+def test_a_terminal_gets_a_progress_bar_and_the_result(world):
+    env = world.env | {"REMIT_URL": world.url, "REMIT_TOKEN": world.token("ada"), "TERM": "xterm"}
+    for options in ((), store_options(world)):
+        terminal, device = pty.openpty()
+        streams = (os.devnull, os.ttyname(device), os.ttyname(device))
+        assert processes.Process(["log", "verify", *options], env, world.folder, streams).wait() == 0
+        os.close(device)
+        shown = b""
+        with contextlib.suppress(OSError):
+            while chunk := os.read(terminal, 65536):
+                shown += chunk
+        os.close(terminal)
+        assert b"Verifying" in shown and b"Intact" in shown
+    assert world.cli("log", "verify", check=0).stderr == ""
