@@ -20,6 +20,8 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "explain": ("checkout:explain", "Show the verdict on a call, and its rule."),
         "secret": ("", "Deposit credentials."),
         "secret set": ("secrets:set_secret", "Encrypt a value for one system."),
+        "secret rekey": ("rotation:rekey", "Encrypt every secret again for the keys in .sops.yaml."),
+        "secret rotate-key": ("rotation:rotate_key", "Replace an age key, and encrypt every secret again."),
         "plugin": ("", "Import, discover and install plugins."),
         "plugin import": ("plugin_import:command", "Write a plugin from OpenAPI, Covey or mcpServers JSON."),
         "plugin discover": ("plugin_discover:discover", "Write an MCP server's tools into its plugin file."),

@@ -14,6 +14,7 @@ from remit.errors import Invalid, RemitError, Unauthenticated, Unavailable
 from remit.gateway import parking, repeats
 from remit.gateway.admission import Admission, Outdated
 from remit.gateway.call import Call, OwnTarget, refusal_for
+from remit.gateway.metering import Meter
 from remit.gateway.rates import Rates
 from remit.policy.rules import NO_GRANT, Verdict
 from remit.reconciler.reconciler import Reconciler
@@ -33,12 +34,14 @@ class Gateway:
     def __init__(self, reconciler: Reconciler, store: Store) -> None:
         self.own = OwnTarget()
         self.admission = Admission()
+        self.meter = Meter()
         self._reconciler = reconciler
         self._store = store
         self._rates = Rates()
 
     async def call(self, caller: Caller, name: str, params: Any, idempotency_key: str = "") -> Answer:
         """Perform an action for an identified agent. A face that could not read the parameters passes its error."""
+        began, call = time.perf_counter(), None
         try:
             while True:
                 call = Call(caller, name, params, self._reconciler.deployment, idempotency_key)
@@ -47,15 +50,19 @@ class Gateway:
                 if call.refusal is None and call.action.own:
                     call = await self._prepare_own(call)
                 try:
-                    return await self._perform(call)
+                    answer = await self._perform(call)
+                    break
                 except Outdated as newer:
                     await self._reconciler.catch_up(newer.commit)
                 except Unconfirmed:
                     answer = not_reached("The record cannot be written, so nothing was sent. Try again.", "unavailable")
                     self._store.write_soon(partial(self.admission.withdraw, call, answer))
-                    return answer
+                    break
         except Unavailable as error:
-            return refusal_for(error)
+            answer = refusal_for(error)
+        if call:
+            self.meter.observe(call, answer.status, time.perf_counter() - began)
+        return answer
 
     def _check_rate(self, call: Call) -> None:
         agent = call.deployment.config.agents.get(call.caller.name)

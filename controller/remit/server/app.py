@@ -8,6 +8,7 @@ import importlib
 import logging
 import pkgutil
 import signal
+import ssl
 import sys
 
 from aiohttp import web
@@ -16,10 +17,13 @@ from remit.errors import NotFound, RemitError
 from remit.limits import LIMITS
 from remit.server import routes
 from remit.server.calls import CallFaces
-from remit.server.controller import Controller, Options, open_controller
+from remit.server.controller import Controller, Options, every, open_controller
 from remit.server.routing import ROUTES, Route, error_response
+from remit.server.tls import Certificate
 
 log = logging.getLogger(__name__)
+
+_CERTIFICATE_CHECK_SECONDS = 10
 
 
 def declared_routes() -> list[Route]:
@@ -34,6 +38,11 @@ def build_app(controller: Controller) -> web.Application:
     for declared in declared_routes():
         app.router.add_route(declared.method, declared.path, functools.partial(declared.handle, controller))
     app.router.add_route("*", "/v1/{rest:.*}", _no_such_route)
+    if controller.options.traces:
+        from remit.monitoring.traces import TracingMeter, trace_requests
+
+        controller.gateway.meter = TracingMeter(controller.gateway.meter)
+        trace_requests(app)
     return app
 
 
@@ -48,11 +57,17 @@ async def serve(options: Options) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     # Loading a commit or verifying the record runs on a thread, and must give way to calls often.
     sys.setswitchinterval(0.001)
+    certificate = Certificate(*options.tls) if options.tls else None
     async with open_controller(options) as controller, contextlib.AsyncExitStack() as stack:
         runner = web.AppRunner(build_app(controller), access_log=None, shutdown_timeout=LIMITS.drain_seconds)
         await runner.setup()
         try:
-            controller.address = await _listen(runner, options)
+            tls = certificate.context if certificate else None
+            controller.address = controller.inner_address = await _listen(runner, options.host, options.port, tls)
+            if certificate:
+                # The certificate is for the public name, which need not lead back to this process.
+                controller.inner_address = await _listen(runner, "127.0.0.1", 0, None)
+                controller.background.append(lambda: every(_CERTIFICATE_CHECK_SECONDS, certificate.renew))
             log.info("listening on %s", controller.address)
             gc.freeze()
             await stack.enter_async_context(controller.working())
@@ -63,10 +78,9 @@ async def serve(options: Options) -> None:
             await asyncio.gather(runner.cleanup(), controller.store.drain(LIMITS.drain_seconds))
 
 
-async def _listen(runner: web.AppRunner, options: Options) -> str:
+async def _listen(runner: web.AppRunner, host: str, port: int, tls: ssl.SSLContext | None) -> str:
     try:
-        await web.TCPSite(runner, options.host, options.port, backlog=4096).start()
+        await web.TCPSite(runner, host, port, ssl_context=tls, backlog=4096).start()
     except OSError as error:
-        raise RemitError(f"cannot listen on {options.host}:{options.port} ({error.strerror}); set --listen") from None
-    host = f"[{options.host}]" if ":" in options.host else options.host
-    return f"http://{host}:{runner.addresses[0][1]}"
+        raise RemitError(f"cannot listen on {host}:{port} ({error.strerror}); set --listen") from None
+    return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{runner.addresses[-1][1]}"

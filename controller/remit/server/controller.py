@@ -25,8 +25,10 @@ from remit.gateway.gateway import Gateway
 from remit.gateway.identities import Identities
 from remit.git import program
 from remit.git.mirror import Mirror
+from remit.monitoring.metrics import Metrics
 from remit.proposals.service import Proposals
 from remit.reconciler.reconciler import Reconciler
+from remit.reconciler.signers import set_up_signing
 from remit.selfservice import agents as selfservice
 from remit.setup.commands import CommandApprovals
 from remit.setup.discovery import Discovery
@@ -53,6 +55,11 @@ class Options:
     database: str | None
     record_key: Path | None = None
     upkeep: Schedule = field(default_factory=Schedule)
+    tls: tuple[Path, Path] | None = None
+    """The certificate chain and its key."""
+    allowed_signers: Path | None = None
+    signing_key: Path | None = None
+    traces: bool = False
 
 
 class Controller:
@@ -61,10 +68,15 @@ class Controller:
         self.store = store
         self.address = ""
         """The URL that it listens on, once it does."""
+        self.inner_address = ""
+        """Where its own workers reach it, with no TLS."""
         self.mirror = Mirror(options.state / "mirror.git", options.repo, options.branch)
         self.reconciler = Reconciler(self.mirror, store)
         self.identities = Identities(self.reconciler, store)
         self.gateway = Gateway(self.reconciler, store)
+        self.metrics = Metrics(self.gateway.meter, self.reconciler, store)
+        if signers := set_up_signing(self.mirror, store, options.allowed_signers, options.signing_key):
+            self.reconciler.holds.append(signers.reason_to_hold)
         self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [
             lambda: self.reconciler.run(options.interval),
             lambda: every(1, lambda: approvals.expire(store)),
@@ -96,7 +108,7 @@ class Controller:
         self.background.append(lambda: every(2, lambda: gate.release_holds(store)))
         self.work_records = WorkRecords(self.reconciler, store)
         self.gateway.own.actions |= DoctorActions(self.work_records, self.proposals, store, options.state).by_name()
-        self.rounds = Rounds(self.reconciler, store, lambda: self.address)
+        self.rounds = Rounds(self.reconciler, store, lambda: self.inner_address)
         self.background += [
             lambda: every(10, lambda: tallies.catch_up(store)),
             lambda: every(2, self.rounds.handle_due),

@@ -40,6 +40,10 @@ class Route:
     def _parameters(self) -> dict[str, inspect.Parameter]:
         return dict(inspect.signature(self.function).parameters)
 
+    @property
+    def reads_its_body(self) -> bool:
+        return "request" in self._parameters
+
     @functools.cached_property
     def inputs(self) -> type[BaseModel]:
         fields: dict[str, Any] = {
@@ -72,8 +76,7 @@ class Route:
         return web.Response(status=204) if result is None else json_response(orjson.dumps(result))
 
     async def _read_inputs(self, request: web.Request) -> BaseModel:
-        # A function that takes the request reads the body itself.
-        data = b"" if "request" in self._parameters else await read_body(request)
+        data = b"" if self.reads_its_body else await read_body(request)
         body = read_exact(data) if data.strip() else {}
         if not isinstance(body, dict):
             raise Invalid("the body must be a JSON object")
