@@ -63,7 +63,8 @@ def test_repeated_failure_becomes_an_alert_and_a_person_can_retry(hooked):
     hooked.cli("wakeup", "retry", wakeup["id"], who="cy", check=1)
     hooked.cli("wakeup", "retry", wakeup["id"][:6], who="ben", check=0)
     assert alerts(hooked) == []
-    assert tell(hooked, lease(hooked), "failed").json()["status"] == "waiting"
+    tell(hooked, lease(hooked), "failed", retry_after=0.3)
+    assert tell(hooked, lease(hooked, wait=30), "failed").json()["status"] == "waiting"
     assert lease(hooked) is None
 
 

@@ -1,5 +1,6 @@
 """A worker's side of a wake-up. It is handed out until one run ends it, or it has failed too often."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -37,11 +38,21 @@ async def lease_next(
 
     async def attempt() -> dict[str, Any] | None:
         # A long poll outlives a worker that was stopped, and must not take a wake-up with it.
-        if not await store.read(lambda db: _any_due(db, caller.name)) or not connected():
-            return None if connected() else {}
+        due = await store.read(lambda db: _with_work(db, [caller.name]))
+        if not connected():
+            return {}
+        if not due:
+            return None
         return await store.write(lambda tx: _lease(tx, caller, seconds, with_token))
 
-    return await store.until(topic(caller.name), attempt, min(wait, LIMITS.wait_seconds)) or None
+    return await store.until(topic(caller.name), attempt, min(wait, LIMITS.wait_seconds), poll=math.inf) or None
+
+
+async def rouse_waiting(store: Store) -> None:
+    """Tell the long polls of what came due with time, or through another replica."""
+    if waiting := store.awaited(topic("")):
+        for agent in await store.read(lambda db: _with_work(db, waiting)):
+            store.signal(topic(agent))
 
 
 def renew(tx: Transaction, caller: Caller, wakeup_id: str, attempt: int | None, seconds: float) -> dict[str, Any]:
@@ -98,12 +109,12 @@ def _check(caller: Caller, seconds: float = 0) -> None:
         raise Invalid(f"lease: ask for fewer seconds, and renew; {LIMITS.describe('lease_seconds')}")
 
 
-def _any_due(db: Connection, agent: str) -> bool:
-    due = select(wakeups.c.id).where(wakeups.c.agent == agent, OPEN, wakeups.c.available_at <= time.time())
-    if db.scalar(due.limit(1)) is None:
-        return False
-    pauses = db.execute(select(schema.pauses).where(schema.pauses.c.agent.in_((agent, EVERY))))
-    return not any(Pause(*row).covers(agent, EVERY) for row in pauses)
+def _with_work(db: Connection, agents: list[str]) -> list[str]:
+    """Those of the agents that have a wake-up due and are not paused."""
+    due = select(wakeups.c.agent).where(wakeups.c.agent.in_(agents), OPEN, wakeups.c.available_at <= time.time())
+    found = db.scalars(due.limit(1) if len(agents) == 1 else due.distinct()).all()
+    pauses = [Pause(*row) for row in db.execute(select(schema.pauses))] if found else []
+    return [agent for agent in found if not any(pause.covers(agent, EVERY) for pause in pauses)]
 
 
 def _lease(tx: Transaction, caller: Caller, seconds: float, with_token: bool) -> dict[str, Any] | None:

@@ -34,6 +34,7 @@ class Events:
     async def tick(self) -> None:
         """Start what is due. Call it every second."""
         running, now = self._current(), time.monotonic()
+        await leases.rouse_waiting(self._store)
         await self._polls.start_due(running)
         await schedules.fire_due(self._store, running)
         if now >= self._sweep_at:

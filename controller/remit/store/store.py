@@ -132,7 +132,9 @@ class Store:
             unless_locked.pop_all()
             return db
 
-    async def until(self, topic: str, check: Callable[[], Awaitable[T | None]], seconds: float) -> T | None:
+    async def until(
+        self, topic: str, check: Callable[[], Awaitable[T | None]], seconds: float, poll: float = _POLL_SECONDS
+    ) -> T | None:
         """The first result of `check` that is not None. It runs at each signal, and polls for other processes."""
         deadline = time.monotonic() + seconds
         signalled = asyncio.Event()
@@ -140,13 +142,22 @@ class Store:
         try:
             while (found := await check()) is None and (left := deadline - time.monotonic()) > 0 and not self.stopping:
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(signalled.wait(), min(left, _POLL_SECONDS))
+                    await asyncio.wait_for(signalled.wait(), min(left, poll))
                 signalled.clear()
             return found
         finally:
             self._listeners[topic].discard(signalled)
             if not self._listeners[topic]:
                 del self._listeners[topic]
+
+    def awaited(self, prefix: str) -> list[str]:
+        """The rest of each topic with this prefix that somebody waits on, so that one query can poll for them all."""
+        return [topic.removeprefix(prefix) for topic in self._listeners if topic.startswith(prefix)]
+
+    def signal(self, topic: str) -> None:
+        """Wake this process's waiters."""
+        for listener in self._listeners.get(topic, ()):
+            listener.set()
 
     def stop_waiting(self) -> None:
         """End every `until` early, so that long polls do not hold up a shutdown."""
@@ -223,16 +234,12 @@ class Store:
             else:
                 future.set_result(result)
         for topic in signals:
-            self._wake(topic)
+            self.signal(topic)
 
     def _hear(self, notice: str) -> None:
         sender, _, topic = notice.partition(" ")
         if sender != self.writer.owner:
-            self._wake(topic)
-
-    def _wake(self, topic: str) -> None:
-        for listener in self._listeners.get(topic, ()):
-            listener.set()
+            self.signal(topic)
 
     def _fail(self, batch: list[_Waiting], cause: str, unconfirmed: bool) -> None:
         if not self._failure:
