@@ -100,6 +100,10 @@ def _print_item(item: dict[str, Any], *, err: bool = False) -> None:
     common.print_value(item["params"], err=err)
     if item.get("diff"):
         common.print_diff(item["diff"], err=err)
+    if item.get("plan"):
+        from remit.policy.plan_text import as_text
+
+        click.echo(as_text(item["plan"]).rstrip(), err=err)
     if item.get("warning"):
         click.secho(visible(item["warning"]), fg="red", bold=True, err=err)
 

@@ -1,5 +1,6 @@
 """`remit proposal`."""
 
+import sys
 from typing import Any
 
 import click
@@ -83,7 +84,7 @@ def _print_effects(view: dict[str, Any]) -> None:
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 @json_option
 def accept(proposal_id: str, commit: str, against: str | None, as_json: bool) -> None:
-    """Write exactly the reviewed files to the branch."""
+    """Write exactly the reviewed files to the branch. Exits 3 if the forge has yet to merge them."""
     done = connect().post(f"/v1/proposals/{segment(proposal_id)}/accept", commit=commit, against=against)
     if as_json:
         print_json(done)
@@ -94,6 +95,7 @@ def accept(proposal_id: str, commit: str, against: str | None, as_json: bool) ->
         click.echo(f"Accepted {done['id']}. The merge {done['merge_commit'][:12]} {state}.")
         for problem in done["problems"]:
             click.secho(visible(problem), fg="red")
+    sys.exit(0 if done["status"] == "accepted" else common.PARKED)
 
 
 @proposal.command()

@@ -37,10 +37,16 @@ def add_entry(data: bytes, key: str, entry: str | dict[str, Any]) -> bytes:
         return file.checked(key, [*entries, entry])
     last = span.parts[-1]
     if span.flow:
-        edited = file.splice(last.end, last.end, file.separator(last.start) + file.inline(entry))
+        separator, rest = file.separator(last.start), file.text[last.end : file.line_stop(last.end)]
+        if "#" in rest and "\n" in separator and last.end + len(rest) < span.end:  # The comment stays on its line.
+            comma = "," if rest.lstrip().startswith(",") else ""
+            added = f"{'' if comma else ','}{rest}{separator[1:]}{file.inline(entry)}{comma}"
+            edited = file.splice(last.end, last.end + len(rest), added)
+        else:
+            edited = file.splice(last.end, last.end, separator + file.inline(entry))
     else:
-        lead = file.text[file.line_start(span.start) : span.start]
-        edited = file.line_after(last.end, f"{lead}- {file.inline(entry)}")
+        dash = file.text.rindex("-", 0, span.parts[0].start)
+        edited = file.line_after(last.end, f"{file.text[file.line_start(dash) : dash]}- {file.inline(entry)}")
     return file.checked(key, [*entries, entry], edited)
 
 

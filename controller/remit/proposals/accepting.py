@@ -132,7 +132,7 @@ class Acceptance:
 
 
 async def land(context: Context, commit: str, head: str) -> None:
-    """Move the branch from `head` to the commit. `PushRefused` says that it is not there, `GitError` that nobody knows."""
+    """Move the branch from `head` to the commit. After `PushRefused` it is not there; after `GitError` it may be."""
     mirror = context.mirror
     try:
         await asyncio.to_thread(push, mirror, commit, mirror.branch, head)

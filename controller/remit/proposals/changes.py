@@ -67,7 +67,10 @@ class Changes:
         return files_at(self._mirror.open(), commit, files)
 
     def load(self, commit: str, files: Files) -> tuple[Policy | None, list[Problem]]:
-        return self._load(str(tree_with(self._mirror.open(), commit, files)))
+        try:
+            return self._load(str(tree_with(self._mirror.open(), commit, files)))
+        except Invalid as error:
+            return None, [Problem(min(files, default=""), 1, str(error))]
 
     def valid(self, commit: str, files: Files) -> Policy:
         policy, problems = self.load(commit, files)

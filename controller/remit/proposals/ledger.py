@@ -134,6 +134,18 @@ def note(tx: Transaction, proposal: Proposal, **values: Any) -> None:
     tx.execute(update(proposals).where(proposals.c.id == proposal.id).values(values))
 
 
+def mark_examined(tx: Transaction, which: list[Proposal], commit: str) -> None:
+    tx.execute(update(proposals).where(proposals.c.id.in_([each.id for each in which])).values(examined=commit))
+
+
+def finish(tx: Transaction, seen: Proposal, merger: str) -> None:
+    """`merger` is who merged its pull request, if anybody did."""
+    if not get(tx.db, seen.id).finished:
+        note(tx, seen, finished=True)
+        if merger and seen.decided_by:
+            _record(tx, DECISION, visible(merger), "proposal_merge", "ok", seen)
+
+
 def intend(tx: Transaction, seen: Proposal, decider: str, **values: Any) -> Proposal:
     """Store an acceptance before git hears of it. From here on it cannot be rejected, or accepted again."""
     if not change(tx, seen, status=ACCEPTING, decided_by=decider, decided_at=tx.now, **values):

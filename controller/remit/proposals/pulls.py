@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_LONGEST_PAUSE_SECONDS = 60
+_FAILURES_BEFORE_ALERT = 3
+
 
 class Pulls:
     def __init__(self, context: Context) -> None:
@@ -26,19 +29,26 @@ class Pulls:
         self._one_round = asyncio.Lock()
         self._poked = asyncio.Event()
         self._resume_at = 0.0
+        self._failures = 0
         self._alerts: list[Point] | None = None
         self._posted: dict[str, tuple[object, ...]] = {}
         self._ask = context.forge.ask
 
     @property
     def troubled(self) -> bool:
-        return bool(self._alerts)
+        return bool(self._failures)
+
+    @property
+    def _pause(self) -> float:
+        return max(min(0.25 * 2 ** min(self._failures, 10), _LONGEST_PAUSE_SECONDS), self._resume_at - time.monotonic())
 
     def poke(self) -> None:
         self._poked.set()
 
     async def run(self) -> None:
-        while await self._poked.wait():
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._poked.wait(), self._pause if self._failures else None)
             self._poked.clear()
             try:
                 await self.catch_up()
@@ -69,11 +79,18 @@ class Pulls:
                     faults.append(error)
                     if hasattr(error, "retry_after"):
                         listed = None
-            self._resume_at = time.monotonic() + max([getattr(each, "retry_after", 0) or 0 for each in faults] or [0])
-            title = "Proposals' branches or pull requests are not up to date"
-            alerts = [Point("proposals:behind", "alert", title, str(fault)) for fault in faults[:1]]
-            if alerts != self._alerts and (alerts or self._alerts or unfinished):
-                await context.store.write(lambda tx: keep_only(tx, "proposals:", alerts))
+            await self._report(faults)
+
+    async def _report(self, faults: list[RemitError]) -> None:
+        self._failures = self._failures + 1 if faults else 0
+        self._resume_at = time.monotonic() + max((getattr(each, "retry_after", 0) or 0 for each in faults), default=0)
+        if faults and self._failures < _FAILURES_BEFORE_ALERT:  # A forge takes a moment to notice a push.
+            log.info("could not follow the proposals: %s", faults[0])
+            return
+        title = "Proposals' branches or pull requests are not up to date"
+        alerts = [Point("proposals:behind", "alert", title, str(fault)) for fault in faults[:1]]
+        if alerts != self._alerts:
+            await self._context.store.write(lambda tx: keep_only(tx, "proposals:", alerts))
             self._alerts = alerts
 
     async def _follow(self, proposal: Proposal, listed: "list[PullRequest] | None") -> None:
@@ -124,7 +141,13 @@ class Pulls:
         from remit.proposals import pull_text
 
         context = self._context
-        inputs = (pull.head, context.reconciler.deployment.commit, context.head, proposal.compared_with)
+        inputs = (
+            pull.head,
+            context.reconciler.deployment.commit,
+            context.head,
+            proposal.compared_with,
+            proposal.merge_commit,
+        )
         posted = self._posted.get(proposal.id, ())
         if not pull.head or posted[:-1] == inputs:
             return
@@ -136,7 +159,7 @@ class Pulls:
         self._posted[proposal.id] = (*inputs, hash(body))
 
     async def _finish(self, proposal: Proposal, listed: "list[PullRequest]") -> None:
-        context, merged_by = self._context, None
+        context, merger = self._context, ""
         number = proposal.pull or next((pull.number for pull in listed if pull.branch == proposal.branch), 0)
         if number and self._context.forge.configured:
             from remit.proposals import pull_text
@@ -145,9 +168,10 @@ class Pulls:
             if proposal.status == REJECTED:
                 await self._ask(lambda forge: forge.set_status(proposal.commit, False, "Rejected."))
             if not proposal.decided_by.startswith("forge:"):
-                merged_by = (await self._ask(lambda forge: forge.close_pull(number, comment))).merged_by
+                pull = await self._ask(lambda forge: forge.close_pull(number, comment))
+                merger = f"forge:{pull.merged_by}" if pull.merged_by else ""
         if not proposal.decided_by:
-            decider = f"forge:{merged_by}" if merged_by else context.committer_of(proposal.merge_commit)
+            decider = merger or context.committer_of(proposal.merge_commit)
             await context.store.write(lambda tx: ledger.name_decider(tx, proposal, decider))
-        await context.store.write(lambda tx: ledger.note(tx, proposal, finished=True))
+        await context.store.write(lambda tx: ledger.finish(tx, proposal, merger))
         self._posted.pop(proposal.id, None)

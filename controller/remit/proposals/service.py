@@ -8,27 +8,27 @@ from typing import Any
 
 from sqlalchemy import true
 
-from remit.errors import Invalid, RemitError
+from remit.errors import Invalid
 from remit.git import commits
 from remit.git.commits import Files
-from remit.git.pushing import BranchMoved, BranchProtected
 from remit.policy.people import Operator
-from remit.proposals import ledger, views
-from remit.proposals.accepting import ATTEMPTS, Acceptance, land
+from remit.proposals import direct, ledger, views
+from remit.proposals.accepting import Acceptance
 from remit.proposals.context import Context
 from remit.proposals.ledger import LIVE, Proposal
-from remit.proposals.protected import branch_is_protected
+from remit.proposals.merges import Merges
 from remit.proposals.pulls import Pulls
+from remit.proposals.tips import has_moved
 from remit.reconciler.deployment import Deployment
 from remit.reconciler.reconciler import Reconciler
 from remit.store.ids import new_id
 from remit.store.schema import proposals
 from remit.store.store import Store
-from remit.store.transaction import DECISION
 from remit.text import visible
 
 _PUSH_SECONDS = 10
 _FORGE_SECONDS = 3
+_NAMING_SECONDS = 1
 
 
 class Proposals:
@@ -36,12 +36,18 @@ class Proposals:
         self._context = context = Context(reconciler, store)
         self._pulls = Pulls(context)
         self._acceptance = Acceptance(context, self._pulls)
+        self._merges = Merges(context)
         self.run = self._pulls.run
         """Keeps branches and pull requests current, for as long as the controller runs."""
         reconciler.before_sync.append(self._acceptance.recover)
+        reconciler.holds.append(self._merges.reason_to_hold)
         reconciler.after_sync.append(self._after_sync)
 
     async def _after_sync(self) -> None:
+        await self._merges.notice_adoptions()
+        if self._merges.awaits_a_name:
+            self._merges.awaits_a_name = False
+            await self._tell_forge(_NAMING_SECONDS)
         self._pulls.poke()
 
     async def propose(
@@ -73,7 +79,7 @@ class Proposals:
             repository, author = context.mirror.open(), about["author"]
             text = commits.message(about["title"], about["rationale"], {"Proposal": proposal_id, "Author": author})
             commit = commits.make_commit(repository, [base], files, author=author, text=text)
-            places = {"commit": commit, "base": base, "compared_with": base, "examined": base}
+            places: dict[str, Any] = {"commit": commit, "base": base, "compared_with": base, "examined": base}
             made = Proposal(id=proposal_id, paths=list(files), created_at=time.time(), **places, **about)
             return made, repository[commit].read_raw()
 
@@ -105,41 +111,9 @@ class Proposals:
         """
         context = self._context
         base, author = base or context.reconciler.deployment.commit, author or operator_name
-        text = commits.message(title, rationale, {"Author": author, "Decided-By": operator_name, "Approval": approval})
-
-        def on(head: str) -> str:
-            before, now = context.changes.at(base, files), context.changes.at(head, files)
-            if now == dict(files):
-                return head
-            if changed := [path for path in files if before[path] != now[path]]:
-                raise RemitError(f"{changed[0]} has just changed on the branch, so nothing was written; look again")
-            context.changes.valid(head, files)
-            return commits.make_commit(context.mirror.open(), [head], files, author=operator_name, text=text)
-
-        async def write() -> dict[str, Any] | None:
-            protected = await branch_is_protected(context)
-            for _ in range(ATTEMPTS):
-                head = await context.writable_head()
-                commit = await asyncio.to_thread(on, head)
-                if commit != head:
-                    if protected:
-                        return None
-                    try:
-                        await land(context, commit, head)
-                    except BranchMoved:
-                        continue
-                    except BranchProtected:
-                        return None
-                    detail = {"written": commit, "title": title, "paths": sorted(files), "author": author}
-                    await context.store.write(
-                        lambda tx: tx.record(DECISION, operator_name, "commit", agent=agent, **detail)
-                    )  # noqa: B023
-                return {"commit": commit} | await context.outcome(commit)
-            raise RemitError(f"the branch {context.mirror.branch} keeps moving, so nothing was written; try again")
-
-        async with context.writing:
-            if written := await write():
-                return written
+        change = direct.Decided(files, base, operator_name, author, title, rationale, agent, approval)
+        if written := await context.detach(direct.write(context, change)):
+            return dict(written)
         about = {"author": author, "title": title, "rationale": rationale, "agent": agent, "system": system}
         return await self.propose(files, **about) | {"active": False}
 
@@ -148,7 +122,7 @@ class Proposals:
         return await asyncio.to_thread(views.preview, self._context.changes, running, files)
 
     async def history(self, *, agent: str = "", author: str = "") -> list[dict[str, Any]]:
-        """Proposals with their `key`, `status` and `reason`, oldest first. It holds no figures, so a Doctor may see it."""
+        """Proposals with their `key`, `status` and `reason`, oldest first. With no figures, it is fit for a Doctor."""
         wanted = {"agent": agent, "author": author}
         found = await self._context.where(*(proposals.c[name] == value for name, value in wanted.items() if value))
         return [proposal.summary() | {"key": proposal.key or None} for proposal in found]
@@ -165,6 +139,9 @@ class Proposals:
         proposal, running = await self._find(viewer, start), context.reconciler.deployment
         await context.store.flush()
         view = await asyncio.to_thread(views.describe, context.changes, proposal, running, context.head)
+        if proposal.status in LIVE and not context.reconciler.branch.fetch_error:
+            asking = asyncio.to_thread(has_moved, context.mirror, proposal)
+            view["moved"] = bool(await context.briefly(asking, _FORGE_SECONDS))
         return view | await asyncio.to_thread(
             views.for_viewer, context.changes, context.store, proposal, running, viewer
         )
@@ -188,9 +165,8 @@ class Proposals:
     async def _find(self, viewer: Operator, start: str) -> Proposal:
         return await self._context.store.read(lambda db: ledger.find(db, viewer, start))
 
-    async def _tell_forge(self) -> None:
+    async def _tell_forge(self, seconds: float = _FORGE_SECONDS) -> None:
         """A forge that answers quickly is up to date on return. Any other is left to the background."""
         if self._context.forge.configured and not self._pulls.troubled:
-            await self._context.briefly(self._pulls.catch_up(), _FORGE_SECONDS)
-        else:
-            self._pulls.poke()
+            await self._context.briefly(self._pulls.catch_up(), seconds)
+        self._pulls.poke()

@@ -48,7 +48,12 @@ def describe(changes: Changes, proposal: Proposal, running: Deployment, head: st
     from remit.policy.plan import make_plan
 
     files = changes.files_of(proposal)
-    view = proposal.summary() | {"rationale": proposal.rationale, "running": running.commit, "plan": None, "moved": False}
+    view = proposal.summary() | {
+        "rationale": proposal.rationale,
+        "running": running.commit,
+        "plan": None,
+        "moved": False,
+    }
     if proposal.status not in LIVE:
         gone = changes.drift(proposal, proposal.compared_with).rewritten
         diff = line_diff(changes.at(running.commit if gone else proposal.base, files), files)
