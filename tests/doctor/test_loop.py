@@ -1,5 +1,6 @@
 import contextlib
 import json
+import re
 
 import pytest
 
@@ -101,6 +102,7 @@ def test_the_habits_of_compatible_servers_are_borne(vendor, unstarted):
     assert outcome.finished and outcome.tokens > 200
     assert [json.loads(answer)["status"] for answer in vendor.last_results()] == ["ok", "invalid", "invalid", "ok"]
     assert "max_tokens" in vendor.requests[-1].json
+    assert max(map(int, re.findall(rb'"maxLength":(\d+)', vendor.requests[-1].body))) == 300
 
 
 def test_the_doctors_model_goes_on_from_the_checks_and_mends_an_invalid_proposal(vendor, unstarted):

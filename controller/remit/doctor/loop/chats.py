@@ -5,6 +5,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
+_LARGEST_BOUND = 500
+
 
 @dataclass(frozen=True)
 class ToolCall:
@@ -127,8 +129,21 @@ CHATS: dict[str, type[Chat]] = {"openai": OpenAiChat, "anthropic": AnthropicChat
 def _tool(action: dict[str, Any], schema_key: str) -> dict[str, Any]:
     # Both vendors refuse alternatives at a schema's top. The gateway still checks the whole schema.
     schema = {key: value for key, value in action["input_schema"].items() if key not in ("oneOf", "anyOf", "allOf")}
-    schema = {"properties": {}} | schema | {"type": "object"}
+    schema = {"properties": {}} | _without_large_bounds(schema) | {"type": "object"}
     return {"name": action["tool"], "description": action["description"], schema_key: schema}
+
+
+def _without_large_bounds(schema: Any) -> Any:
+    """llama.cpp turns the schemas into a grammar, and gives up on all of it at a length in the thousands."""
+    if isinstance(schema, list):
+        return [_without_large_bounds(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _without_large_bounds(value)
+        for key, value in schema.items()
+        if not (key in ("maxLength", "maxItems") and isinstance(value, int) and value > _LARGEST_BOUND)
+    }
 
 
 def _text_of(blocks: list[dict[str, Any]]) -> str:
