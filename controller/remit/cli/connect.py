@@ -1,7 +1,6 @@
 """`remit connect`."""
 
 import contextlib
-import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import click
 
 from remit.cli import common
+from remit.cli.connect_questions import read_certificate, split_command
 from remit.cli.connect_steps import Steps, Waiting
 from remit.errors import Invalid
 
@@ -135,20 +135,6 @@ def _enable(steps: Steps, flags: Flags) -> None:
     }
     if flags.enable or any(fields.values()):
         steps.enable(**fields)
-
-
-def split_command(line: str) -> list[str]:
-    try:
-        return shlex.split(line)
-    except ValueError as error:
-        raise Invalid(f"the command cannot be split into words: {str(error).lower()}") from None
-
-
-def read_certificate(file: Path) -> str:
-    text = file.read_text(encoding="utf-8-sig", errors="replace")
-    if "-----BEGIN CERTIFICATE-----" not in text:
-        raise Invalid(f"{file} is not a PEM certificate; convert it with `openssl x509 -inform der -in FILE`")
-    return text
 
 
 def _read_secrets(steps: Steps, names: list[str]) -> dict[str, str]:

@@ -1,22 +1,29 @@
 """`remit connect` on a terminal: questions for the steps that are not done. Leaving at any point loses nothing."""
 
 import contextlib
+import textwrap
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
 from remit.cli import common, inbox, proposals
-from remit.cli.connect import read_certificate, split_command
+from remit.cli.connect_questions import (
+    ask,
+    ask_certificate,
+    ask_mcp_place,
+    ask_options,
+    ask_url,
+    split_command,
+    until_accepted,
+)
 from remit.cli.connect_steps import Steps, Waiting, say
-from remit.errors import Invalid, RemitError
+from remit.errors import Invalid
 from remit.text import plural, visible
 
 _MCP = "mcp"
 _DISCOVERY_SECONDS = 10
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _LIKELY_MEND = {"credential": "secret", "permission": "secret", "tls_trust": "ca"}
 _LIKELY_MEND |= dict.fromkeys(("dns", "refused", "tls", "tls_name", "not_found", "redirect", "web_page"), "url")
 
@@ -53,7 +60,7 @@ class Dialogue:
         test = steps.step("test").get("last")
         return status or (common.PARKED if steps.proposed else int(bool(test and not test["passed"])))
 
-    def _take(self, name: str, ask: Callable[[], None]) -> None:
+    def _take(self, name: str, questions: Callable[[], None]) -> None:
         step = self._steps.step(name)
         if not step or step["done"]:
             return
@@ -62,7 +69,7 @@ class Dialogue:
         if not step["proposal"]:
             click.secho(f"\n{name.capitalize()}", bold=True)
             # The test asks nothing first, so a refusal of it would only repeat.
-            ask() if name == "test" else _until_accepted(ask)
+            questions() if name == "test" else until_accepted(questions)
 
     def _enable(self) -> None:
         steps = self._steps
@@ -71,7 +78,7 @@ class Dialogue:
         elif not steps.step("enable").get("approval"):
             say(steps.step("enable")["detail"])
             if steps.step("enable").get("rejected"):
-                steps.enable(command=split_command(_ask("Command")))
+                steps.enable(command=split_command(ask("Command")))
             else:
                 click.confirm("Enable it?", default=True, abort=True)
                 steps.enable()
@@ -83,7 +90,7 @@ class Dialogue:
     def _create(self) -> None:
         steps = self._steps
         if steps.state["plugin"] is None and not self._choose_plugin():
-            self._create_mcp()
+            until_accepted(self._create_mcp)
             return
         plugin = steps.state["plugin"]
         if plugin["source"] == "catalogue":
@@ -92,28 +99,39 @@ class Dialogue:
         common.print_quoted(plugin["notes"])
 
         def place() -> None:
-            fields: dict[str, Any] = _ask_mcp_place() if plugin["protocol"] == "mcp" else {"url": _ask("URL")}
+            fields: dict[str, Any] = ask_mcp_place() if plugin["protocol"] == "mcp" else {"url": ask_url("URL")}
             if plugin["needs_token_url"]:
-                fields["token_url"] = _ask("Token URL")
-            steps.enable(options=_ask_options(plugin["options"]), **fields)
+                fields["token_url"] = ask_url("Token URL")
+            steps.enable(options=ask_options(plugin["options"]), **fields)
 
-        _until_accepted(place)
+        until_accepted(place)
 
     def _choose_plugin(self) -> bool:
         """False for an MCP server that has no plugin yet."""
         steps = self._steps
         offers = steps.connection.get("/v1/plugins", catalogue=steps.catalogue)
-        rows = [(offer["name"], offer["source"], offer["description"].partition(". ")[0][:70]) for offer in offers]
+        rows = [
+            (
+                offer["name"],
+                offer["source"],
+                textwrap.shorten(offer["description"].partition(". ")[0], 56, placeholder="…"),
+            )
+            for offer in offers
+        ]
         common.print_table(("PLUGIN", "FROM", "WHAT"), [*rows, (_MCP, "-", "Any MCP server, by URL or command")])
         say("For another API, `remit plugin import` makes a plugin from its OpenAPI document.", dim=True)
-        choice = _ask("Plugin")
-        if choice == _MCP and all(offer["name"] != _MCP for offer in offers):
-            return False
-        steps.choose(choice)
-        return True
+
+        def choose() -> bool:
+            choice = ask("Plugin")
+            if choice == _MCP and all(offer["name"] != _MCP for offer in offers):
+                return False
+            steps.choose(choice)
+            return True
+
+        return until_accepted(choose)
 
     def _create_mcp(self) -> None:
-        fields = _ask_mcp_place()
+        fields = ask_mcp_place()
         bearer = "url" in fields and click.confirm("Does it take a bearer token?", default=True)
         self._steps.enable(mcp="bearer" if bearer else "none", **fields)
 
@@ -131,19 +149,19 @@ class Dialogue:
             if steps.step("credentials"):
                 mends["secret"] = lambda: self._credentials(again=True)
             if cause == "tls_trust":
-                mends["ca"] = lambda: steps.enable(ca=read_certificate(click.prompt("CA file", type=_FILE)))
+                mends["ca"] = lambda: steps.enable(ca=ask_certificate())
             likely = _LIKELY_MEND.get(cause, "retry")
             choices = click.Choice([*mends, "retry", "skip"])
             choice = click.prompt("What now?", type=choices, default=likely if likely in mends else "retry")
             if choice == "skip":
                 return
             if choice in mends:
-                _until_accepted(mends[choice])
+                until_accepted(mends[choice])
         if steps.step("credentials").get("proposal"):
             say("It can be tested once its secrets are in the active commit.")
 
     def _new_url(self) -> None:
-        self._steps.enable(url=_ask("URL", self._steps.step("enable")["url"]))
+        self._steps.enable(url=ask_url("URL", self._steps.step("enable")["url"]))
         self._take("credentials", self._credentials)
 
     def _assign(self) -> None:
@@ -151,22 +169,22 @@ class Dialogue:
         agents = steps.step("assign")["candidates"]
         if agents:
             say(f"Agents: {', '.join(agents[:30])}{', …' if agents[30:] else ''}", dim=True)
-        agent = _ask("Agent (a new name makes one; Enter skips)", "")
+        agent = ask("Agent (a new name makes one; Enter skips)", "")
         if not agent:
             return
         fields: dict[str, Any] = {"agent": agent, "create": agent not in agents}
         if fields["create"]:
             if not click.confirm(visible(f"There is no agent {agent}. Make it?"), default=True):
                 raise Invalid("name another agent")
-            fields["instructions"] = _ask("What is its job? (one line, for its prompt)", "")
+            fields["instructions"] = ask("What is its job? (one line, for its prompt)", "")
         if plugin["is_model"]:
-            fields["model"] = _ask("Model name")
+            fields["model"] = ask("Model name")
         else:
             say("Its reads run at once. A write can wait for your approval (ask), run (allow) or be refused (none).")
             fields["writes"] = click.prompt("Writes", type=click.Choice(["ask", "allow", "none"]), default="ask")
         if plugin["events"]:
             common.print_table(("EVENT", "WHEN"), [(each["name"], each["description"]) for each in plugin["events"]])
-            chosen = _ask("Wake it on (names, all or none)", "all" if fields["create"] else "none")
+            chosen = ask("Wake it on (names, all or none)", "all" if fields["create"] else "none")
             fields["wake_on"] = {"all": ["*"], "none": []}.get(chosen, chosen.replace(",", " ").split())
         steps.assign(**fields)
         self._agent = agent
@@ -199,7 +217,7 @@ class Dialogue:
         public_url = None
         if step["local_only"]:
             present = step["url"].rpartition("/hooks/")[0]
-            answer = _ask(f"Where does {steps.system} reach this controller?", present)
+            answer = ask(f"Where does {steps.system} reach this controller?", present)
             public_url = None if answer == present else answer
         replace = step["has_key"] and click.confirm("It has a key, which cannot be shown again. Replace it?")
         if step["key_from_sender"]:
@@ -238,36 +256,3 @@ class Dialogue:
             lines["remit inbox"] = "what waits for your approval"
             click.echo(f"To put {agent} to work:")
             common.print_table(("", ""), [(f"  {command}", purpose) for command, purpose in lines.items()])
-
-
-def _until_accepted(ask: Callable[[], None]) -> None:
-    """An answer that is not valid is asked for again. Any other refusal ends the run."""
-    while True:
-        try:
-            return ask()
-        except RemitError as error:
-            if error.http_status not in (404, 422):
-                raise
-            click.secho(visible(str(error), keep="\n"), fg="red")
-
-
-def _ask(question: str, default: str | None = None) -> str:
-    return str(click.prompt(visible(question), default=default, show_default=bool(default))).strip()
-
-
-def _ask_mcp_place() -> dict[str, Any]:
-    answer = _ask("Its URL, or the command that starts it")
-    if answer.startswith(("http://", "https://")):
-        return {"url": answer}
-    variables = _ask("Environment variables that hold its secrets (names only; Enter for none)", "")
-    return {"command": split_command(answer), "secret_env": variables.replace(",", " ").split()}
-
-
-def _ask_options(options: list[dict[str, Any]]) -> dict[str, str]:
-    chosen = {}
-    for option in options:
-        common.print_quoted(option["description"])
-        value = _ask(option["name"] + (" (optional)" if option["default"] == "" else ""), option["default"])
-        if value != option["default"]:
-            chosen[option["name"]] = value
-    return chosen

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 import textwrap
 from typing import Any
 
@@ -98,6 +99,8 @@ class Steps:
         for step in self.state["steps"]:
             word = "done" if step["done"] else "pending" if step["proposal"] or step.get("approval") else "to do"
             click.echo(f"{step['name']:13}{common.coloured(word, 9)}{_wrapped(step['detail'], 22)}")
+            if step["name"] == "webhook":
+                click.echo(f"{'':22}{visible(step['url'])}")
             if step["proposal"]:
                 review = step["proposal"]["url"] or f"remit proposal show {step['proposal']['id']}"
                 click.echo(f"{'':22}{visible(review)}")
@@ -109,7 +112,7 @@ def say(text: str, **style: Any) -> None:
 
 def _wrapped(text: str, indent: int) -> str:
     """Broken between words on a terminal, and never inside an address. A script gets one line."""
-    if not click.get_text_stream("stdout").isatty():
+    if not sys.stdout.isatty():
         return visible(text)
     width = max(shutil.get_terminal_size().columns - indent - 1, 30)
     lines = textwrap.wrap(visible(text), width, break_long_words=False, break_on_hyphens=False)

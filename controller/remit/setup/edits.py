@@ -1,6 +1,7 @@
 """The files that the wizard's steps write. A file that exists keeps its comments and whatever was not asked about."""
 
 import base64
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from remit.text import did_you_mean
 
 Writes = Literal["ask", "allow", "none"]
 
+_VARIABLE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 ISSUED_BY_SENDER = ("slack", "stripe")
 """Signature schemes whose sender makes the key."""
 
@@ -69,6 +71,8 @@ def system_files(config: Config, name: str, offer: Offer, where: Placement, oper
         raise Invalid("give a URL or a command, not both")
     if not (spec or where.url.strip() or where.command):
         raise Invalid(f"{name} is new, so give its URL")
+    if not all(_VARIABLE.fullmatch(variable) for variable in where.secret_env):
+        raise Invalid("name each variable alone, like API_KEY; its value is deposited as a secret afterwards")
     wanted: dict[str, Any] = {
         "plugin": offer.name,
         "url": checked_url("url", where.url),

@@ -1,5 +1,6 @@
 """The plugins that a system can be connected with: the repository's, installed packages' and a catalogue's."""
 
+import contextlib
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -48,7 +49,9 @@ class Offer:
 def list_offers(config: Config, catalogue: str) -> list[dict[str, str]]:
     """By name. The repository's plugin hides a package's, and that one a catalogue's."""
     found = {each.name: (CATALOGUE, each.description) for each in Catalogue(catalogue or BUNDLED).search()}
-    found |= dict.fromkeys(entry_points(group="remit.plugins").names, (PACKAGE, ""))
+    for name in entry_points(group="remit.plugins").names:
+        with contextlib.suppress(Invalid):  # One broken package must not hide the others.
+            found[name] = PACKAGE, _read(f"(installed) {name}", installed_manifest(name) or b"").model.description
     for name, file in config.plugins.items():
         if name != OWN_SYSTEM:
             found[name] = _source_of(file), file.model.description
@@ -63,7 +66,9 @@ def find_offer(config: Config, files: Mapping[str, bytes], name: str, catalogue:
         return Offer(name, PACKAGE, _read(f"(installed) {name}", manifest))
     known = [offer["name"] for offer in list_offers(config, catalogue)]
     if name not in known:
-        hint = did_you_mean(name, known) or f"; choose one of {', '.join(known[:30])}, or see `remit plugin import`"
+        hint = (
+            did_you_mean(name, known) or f"; give --plugin one of {', '.join(known[:30])}, or see `remit plugin import`"
+        )
         raise NotFound(f"there is no plugin {name[:64]!r}{hint}")
     made = installing.install(Catalogue(catalogue or BUNDLED), name, files)
     return Offer(name, CATALOGUE, _read(made.path, made.files[made.path]), made.files, made.locked.version)

@@ -34,8 +34,9 @@ _WHERE_TO_ENTER = {
     "gitlab": "In the project's Settings, Webhooks, add one. The key is its Secret token; choose the events for "
     "issues, comments and merge requests.",
     "zammad": "Under Manage, Webhook, add one. The key is its HMAC SHA1 Signature Token. Add a trigger for it.",
-    "slack": "In the app's Event Subscriptions, enter the address as Request URL. The key is the app's Signing Secret.",
-    "stripe": "Add the address as a webhook endpoint. The key is that endpoint's signing secret.",
+    "slack": "In the app's Event Subscriptions, enter the address as Request URL. "
+    "Deposit the app's Signing Secret first, with `--secret webhook`.",
+    "stripe": "Add the address as a webhook endpoint. Deposit its signing secret with `--secret webhook`.",
 }
 
 

@@ -134,7 +134,7 @@ class Wizard:
         if system.plugin.webhook is None:
             raise Invalid(f"the plugin {system.spec.plugin} takes no webhooks")
         step = next(step for step in (await self.state(operator, name))["steps"] if step["name"] == "webhook")
-        lacks_key = not (step["has_key"] or step["proposal"] or (public_url and step["key_from_sender"]))
+        lacks_key = not (step["has_key"] or step["proposal"] or step["key_from_sender"])
         key = edits.new_webhook_key(system) if replace or lacks_key else None
         files = await self._sealed(running, name, {"webhook": key} if key else {})
         if public_url:
