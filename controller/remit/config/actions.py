@@ -62,7 +62,7 @@ class Operation:
             self._bear_with(entry.input_schema)
 
     def _bear_with(self, schema: dict[str, Any]) -> None:
-        """A server's schema is not the user's to mend. It may name parameters elsewhere, or have defaults that misfit."""
+        """A server's schema is not the user's to mend. It may name parameters elsewhere, or have unfit defaults."""
         with contextlib.suppress(ValueError, jsonschema_rs.ReferencingError):  # `problems` reports these.
             for misfit in self._validator.iter_errors(dict(self.defaults)) if self.defaults else ():
                 self.defaults.pop(next(iter(misfit.instance_path), ""), None)

@@ -138,7 +138,7 @@ class _Loading:
         if plugin not in self._read["plugins"]:
             return None
         ca = self._files.get(file.model.ca_file, b"") if file.model.ca_file else b""
-        system = System(name, file.model, self._plugin(plugin).model, ca)
+        system = System(name, file.model, self._plugin(plugin).model, ca.replace(b"\xef\xbb\xbf", b""))
         self.problems.extend(check_system(file, system))
         return system
 

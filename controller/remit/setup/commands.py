@@ -1,4 +1,4 @@
-"""Asking an admin before a system's `command` starts. The approval lasts as long as that command stays in the config."""
+"""Asking an admin before a system's `command` starts. The approval lasts while that command is in the config."""
 
 import asyncio
 import shlex

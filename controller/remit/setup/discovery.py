@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 from typing import TYPE_CHECKING, Any
 
+from sqlalchemy import select
+
 from remit.config.fields import OWN_SYSTEM
 from remit.errors import Invalid, NotFound, RemitError, Unavailable
 from remit.inbox.points import Point, keep_only
@@ -33,7 +35,7 @@ class Discovery:
         self._proposals = proposals
         self._news = asyncio.Event()
         self._reviewed: dict[str, tuple[tuple[object, ...], list[Point]]] = {}
-        self._published: list[Point] | None = None
+        self._published: dict[str, list[Point] | None] | None = None
         reconciler.after_sync.append(self._look)
 
     async def _look(self) -> None:
@@ -67,12 +69,12 @@ class Discovery:
         self._reviewed = {name: reviewed for name, reviewed in self._reviewed.items() if name in links}
         for link in links.values():
             link.on_news = self._news.set
-        found = [point for name, link in links.items() for point in await self._review(deployment, name, link)]
-        # Until each server has answered or failed, a point from before a restart may still be true.
-        settled = all(link.tools is not None or link.trouble for link in links.values())
-        if found != self._published and (settled or self._published is not None):
-            await self._store.write(lambda tx: keep_only(tx, _PREFIX, found))
-            self._published = found
+        found = {name: await self._review(deployment, name, link) for name, link in links.items()}
+        # Until a server has answered or failed, a point from before a restart may still be true.
+        known = {name: found[name] if link.tools is not None or link.trouble else None for name, link in links.items()}
+        if known != self._published:
+            await self._store.write(lambda tx: _publish(tx, known))
+            self._published = known
 
     async def _review(self, deployment: Deployment, system: str, link: Link) -> list[Point]:
         unreached = [_point(system, "alert", f"The MCP server of {system} cannot be reached", link.trouble, once=True)]
@@ -113,6 +115,13 @@ class Discovery:
                 {path: pinning.data}, author=OWN_SYSTEM, title=title, rationale=rationale, system=system, key=key
             )
         return True
+
+
+def _publish(tx: Transaction, known: dict[str, list[Point] | None]) -> None:
+    unresolved = schema.points.c.status.in_(("open", "dismissed")) & schema.points.c.key.startswith(_PREFIX)
+    for system in {*known, *tx.db.scalars(select(schema.points.c.system).where(unresolved))}:
+        if (current := known.get(system, [])) is not None:
+            keep_only(tx, f"{_PREFIX}{system}:", current)
 
 
 def _withdraw(tx: Transaction, outdated: list[str], commit: str) -> None:

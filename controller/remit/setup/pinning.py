@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from remit.config.actions import Operation
@@ -23,7 +24,7 @@ from remit.targets.mcp.pins import PINNED, differences, pinned_fields
 from remit.text import visible
 
 _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_.-]|^[.-]")
-_PLAIN = re.compile(r"[A-Za-z][^\n]*")
+_PLAIN = re.compile(r"[A-Za-z][^\n:?]*")
 _LINE_CHARACTERS = 90
 
 
@@ -63,7 +64,11 @@ def pin_tools(file: File[PluginFile], tools: Iterable[dict[str, Any]]) -> Pinnin
         else:
             pinning.added.append(name)
     if edits:
-        pinning.data = _rewritten(file, edits)
+        try:
+            pinning.data = _rewritten(file, edits)
+        except YAMLError:
+            raise Invalid(f"{file.path} cannot be edited by a program; simplify its YAML") from None
+        _check(file, edits, pinning.data)
         pinning.digest = hashlib.sha256(canonical({name: pinned_fields(edits[name]) for name in edits})).hexdigest()
     return pinning
 
@@ -120,10 +125,21 @@ def _rewritten(file: File[PluginFile], edits: dict[str, dict[str, Any]]) -> byte
             else:
                 entry.pop(key, None)
     written = json.dumps(document, indent=2) + "\n" if as_json else _as_yaml(document, kept=text)
-    data = (written.replace("\n", "\r\n") if "\r\n" in original else written).encode()
-    if isinstance(problems := read_file(f"(discovered) {file.path}", data, PluginFile), list):
-        raise Invalid(f"the tools cannot be written into {file.path}: {problems[0].message}")
-    return data
+    return (written.replace("\n", "\r\n") if "\r\n" in original else written).encode()
+
+
+def _check(file: File[PluginFile], edits: dict[str, dict[str, Any]], data: bytes) -> None:
+    written = read_file(f"(discovered) {file.path}", data, PluginFile)
+    if not isinstance(written, File):
+        raise Invalid(f"the tools cannot be written into {file.path}: {written[0].message}")
+    for name, entry in written.model.actions.items():
+        before = file.model.actions.get(name)
+        if (
+            differences(entry, edits[name])
+            if name in edits
+            else not before or entry.model_dump() != before.model_dump()
+        ):
+            raise Invalid(f"in {file.path}, '{name}' shares its definition through a YAML anchor; write it out in full")
 
 
 def _yaml() -> YAML:
@@ -149,7 +165,7 @@ def _styled(value: Any) -> Any:
             return DoubleQuotedScalarString(value)
         if "\n" in value.strip() and value[0].isalnum() and not value.endswith("\n\n") and " \n" not in value + "\n":
             return LiteralScalarString(value)
-        return value if _PLAIN.fullmatch(value) and "?" not in value else DoubleQuotedScalarString(value)
+        return value if _PLAIN.fullmatch(value) else DoubleQuotedScalarString(value)
     if not isinstance(value, dict | list):
         return value
     if isinstance(value, list):

@@ -102,9 +102,8 @@ class Credentials:
         """Raises `Unusable` if none can be had."""
         return self._credential
 
-    def refused(self, credential: Credential) -> bool:
-        """The target answered 401. Returns whether `current` may now give a better one."""
-        return False
+    def refused(self, credential: Credential) -> None:
+        """The target answered 401, so `current` should give another if it can."""
 
     async def close(self) -> None:
         """Let go of connections."""

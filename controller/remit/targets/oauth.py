@@ -58,10 +58,9 @@ class OAuth(Credentials):
             await asyncio.shield(self._renewal)
         return self._credential
 
-    def refused(self, credential: Credential) -> bool:
+    def refused(self, credential: Credential) -> None:
         if credential is self._credential:
             self._refused = self._login.access_token
-        return True
 
     async def close(self) -> None:
         if self._renewal:

@@ -1,5 +1,6 @@
 """The entry point: the manifest, and one function for each of its actions."""
 
+import dataclasses
 from collections.abc import Callable
 from email.message import Message
 from importlib.resources import files
@@ -79,8 +80,9 @@ def _deliver(call: Call, subject: str, original: Message | None) -> dict[str, An
     smtp.deliver(call, writing.sender_of(call)[1], recipients, message)
     result: dict[str, Any] = {"message_id": message_id, "recipients": recipients}
     if folder := call.options["sent_folder"]:
+        # With less time, so that a slow mailbox does not turn a sent message into an unknown one.
         try:
-            with open_mailbox(call) as mailbox:
+            with open_mailbox(dataclasses.replace(call, timeout=call.timeout / 6)) as mailbox:
                 mailbox.keep_copy(folder, message)
         except NotSent as error:
             result["warning"] = f"It was sent, but no copy was kept in {folder!r}: {error}"

@@ -1,7 +1,6 @@
 """A message as plain values. Mail comes from anyone, so nothing in it may make a listing fail."""
 
 import email
-import email.policy
 import re
 from email.errors import HeaderParseError
 from email.header import decode_header
@@ -15,12 +14,21 @@ _BLOCKS = frozenset({"br", "p", "div", "tr", "li", "blockquote", "table", "hr", 
 _HEADER_CHARACTERS = 20_000
 
 
+class _Lenient(Message):
+    def get_param(self, param: str, failobj: Any = None, header: str = "content-type", unquote: bool = True) -> Any:
+        try:
+            value: Any = super().get_param(param, failobj, header, unquote)
+        except (TypeError, ValueError):  # The library trips over some malformed RFC 2231 continuations.
+            return failobj
+        return _text(value[2].encode("raw-unicode-escape"), value[0]) if isinstance(value, tuple) else value
+
+
 def parse(data: bytes) -> Message:
-    # The newer policies raise on some malformed headers. This one leaves headers as text.
+    # The newer policies raise on some malformed headers. The default one leaves headers as text.
     try:
-        return email.message_from_bytes(data, policy=email.policy.compat32)
+        return email.message_from_bytes(data, _Lenient)
     except RecursionError:
-        return email.message_from_bytes(re.split(rb"(?im)^content-type:", data)[0], policy=email.policy.compat32)
+        return email.message_from_bytes(re.split(rb"(?im)^content-type:", data)[0], _Lenient)
 
 
 def raw_header(message: Message, name: str) -> str:

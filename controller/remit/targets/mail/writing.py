@@ -36,7 +36,7 @@ def compose(call: Call, subject: str, original: Message | None = None) -> tuple[
         "Subject": _encoded(_one_line(subject)),
         "Date": formatdate(usegmt=True),
         "Message-ID": message_id,
-        # Other programs, and this one, do not answer these, which keeps two of them from writing to each other for ever.
+        # It keeps two programs from answering each other for ever.
         "Auto-Submitted": "auto-generated" if original is None else "auto-replied",
     }
     if original is not None:

@@ -1,4 +1,4 @@
-"""Staying connected to one server, and knowing its tools. Each server has a task of its own, so none waits on another."""
+"""Staying connected to one server, and knowing its tools. Each has a task of its own, so none waits on another."""
 
 import asyncio
 import contextlib

@@ -25,7 +25,7 @@ from remit.targets.mcp.streamable import WatchedClient
 for _name in ("mcp", "client"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
-_AS_IT_CAME = TypeAdapter(dict[str, Any])
+_AS_IT_CAME: Any = TypeAdapter(dict[str, Any])
 _RELISTEN_SECONDS = 5
 
 
@@ -66,7 +66,7 @@ class Session:
         self.calls += 1
         watching = ATTEMPT.set(attempt)
         try:
-            return await self._client.session.send_request(request, _AS_IT_CAME)
+            return dict(await self._client.session.send_request(request, _AS_IT_CAME))
         except MCPError as error:
             if _is_unanswered(error, attempt):
                 raise Trouble(

@@ -133,9 +133,14 @@ class Process:
 
     def _parse(self, line: bytearray, too_long: bool) -> types.JSONRPCMessage | None:
         """The message. For an answer that cannot be read, an error that ends its request. None for stray output."""
+        if b"{" not in line:
+            return None
         if not too_long:
             with contextlib.suppress(ValueError):
-                return types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                message = types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
+                    self._waiting.pop(message.id, None)
+                return message
         found = _ID_AT_START.match(line) or _ID_AT_END.search(line[-_ENDS_BYTES:])
         if not found or len(found[1]) > 18 or (attempt := self._waiting.get(int(found[1]))) is None:
             return None

@@ -1,5 +1,8 @@
 """The HTTP client under the SDK's streamable transport: it adds the credential, and notes what left and came back."""
 
+import os
+import socket
+import ssl
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -44,7 +47,7 @@ class WatchedClient(httpx2.AsyncClient):
 
         request.extensions = {**request.extensions, "trace": trace, "timeout": timeout.as_dict()}
         try:
-            response = await self._with_credential(request, options)
+            response = await self._with_credential(request, options, asks)
         except httpx2.RequestError as error:
             attempt.trouble = _innermost(error)
             raise
@@ -52,7 +55,7 @@ class WatchedClient(httpx2.AsyncClient):
         endless = lasting and response.headers.get("content-type", "").startswith("text/event-stream")
         return response if endless else _limited(response, attempt)
 
-    async def _with_credential(self, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
+    async def _with_credential(self, request: httpx2.Request, options: dict[str, Any], asks: bool) -> httpx2.Response:
         if origin_of(str(request.url)) != origin_of(str(httpx2.URL(self._origin))):
             raise httpx2.ConnectError("it redirects to another origin; put that address in the system's `url`")
         try:
@@ -62,7 +65,7 @@ class WatchedClient(httpx2.AsyncClient):
         request.headers.update(self._constant_headers | credential.headers)
         request.url = httpx2.URL(credential.added_to(str(request.url)))
         response = await super().send(request, **options)
-        if response.status_code == 401:
+        if asks and response.status_code == 401:
             self._credentials.refused(credential)
         return response
 
@@ -71,10 +74,13 @@ def _innermost(error: BaseException) -> str:
     if isinstance(error, httpx2.LocalProtocolError):
         return "the request cannot be expressed in HTTP"  # Its text would quote a header.
     said = str(error) or type(error).__name__
-    while cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+    while cause := error.__cause__ or error.__context__:
         error = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else cause
-        said = str(error) if isinstance(error, OSError) and str(error) else said
-    return "Connection refused" if isinstance(error, ConnectionRefusedError) else said
+        if isinstance(error, ssl.SSLError | socket.gaierror) and not isinstance(error, ssl.SSLWantReadError):
+            return str(error)
+        if isinstance(error, ConnectionError) and error.errno:
+            return os.strerror(error.errno)
+    return said
 
 
 class _Limited(httpx2.AsyncByteStream):
