@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-SUITES = ("side_by_side",)
+SUITES = ("side_by_side", "other_calls", "at_scale")
 
 
 @click.command()

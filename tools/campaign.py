@@ -153,7 +153,7 @@ def run(folder: Path, kills: int, seed: int, clock: bool = False) -> tuple[dict[
         campaign.stop.set()
         for agent in agents:
             agent.join()
-        done = f"{kills} kills, {len(world.target.requests):,} requests at the target, {len(campaign.approved):,} approvals"
+        done = f"{kills} kills, {len(world.target.requests):,} requests sent, {len(campaign.approved):,} approvals"
         return campaign.broken_promises(), f"{done}; answers: {dict(campaign.answers.most_common())}"
     finally:
         campaign.stop.set()

@@ -33,14 +33,16 @@ def _installed(*requirements: str) -> Path:
 
 
 @contextlib.contextmanager
-def _on_uvicorn(module: str, requirements: tuple[str, ...], target_url: str, folder: Path) -> Iterator[Started]:
+def _on_uvicorn(
+    module: str, requirements: tuple[str, ...], target_url: str, folder: Path, core: int = SERVER_CORE
+) -> Iterator[Started]:
     port, token = free_port(), "caller-4Jd8sQ1mZp6Xv3Rb"
     command = [_installed(*requirements, "uvloop", "httptools") / "bin/uvicorn", f"{module}:app", "--port", port]
     command += ["--app-dir", Path(__file__).parent, "--no-access-log", "--log-level", "warning"]
     quiet = {"CHECK_FOR_UPDATES": "off", "TELEMETRY_MODE": "off", "LOG_LEVEL": "WARNING", "HOME": str(folder)}
     environment = os.environ | {f"FASTMCP_{name}": value for name, value in quiet.items()}
     environment |= {"TARGET": target_url, "CREDENTIAL": CREDENTIAL, "TOKEN": token}
-    with running(command, port, SERVER_CORE, env=environment) as process:
+    with running(command, port, core, env=environment) as process:
         yield process, port, token
 
 
@@ -89,8 +91,9 @@ def _issuer(folder: Path) -> Iterator[tuple[str, str]]:
         server.shutdown()
 
 
+sdk_server = functools.partial(_on_uvicorn, "sdk_server", ("mcp==2.4.1", "aiohttp"))
 PEERS = {
     "MCP Toolbox 1.15 (Go)": _toolbox,
-    "mcp SDK 2.4.1 with aiohttp": functools.partial(_on_uvicorn, "sdk_server", ("mcp==2.4.1", "aiohttp")),
+    "mcp SDK 2.4.1 with aiohttp": sdk_server,
     "FastMCP 4.2": functools.partial(_on_uvicorn, "fastmcp_server", ("fastmcp==4.2.12",)),
 }
