@@ -32,6 +32,8 @@ class Limits:
     key_set_seconds: int = 300
     key_set_outage_seconds: int = 86_400
     sign_in_seconds: int = 600
+    sign_in_link_seconds: int = 900
+    session_seconds: int = 7 * 86_400
     mcp_start_seconds: int = 60
     mcp_trust_seconds: int = 10
     mcp_relist_seconds: int = 60

@@ -44,6 +44,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "migrate": ("upkeep:migrate", "Move a SQLite store to PostgreSQL."),
     },
     "Decide": {
+        "console": ("console:console", "Open the web console, signed in."),
         "inbox": ("inbox:inbox", "List approvals and open points."),
         "show": ("inbox:show", "Show one of them in full."),
         "approve": ("inbox:approve", "Let a parked call run, once, with the values shown."),

@@ -17,6 +17,7 @@ from remit.errors import NotFound, RemitError
 from remit.limits import LIMITS
 from remit.server import routes
 from remit.server.calls import CallFaces
+from remit.server.console import add_console
 from remit.server.controller import Controller, Options, every, open_controller
 from remit.server.routing import ROUTES, Route, error_response
 from remit.server.tls import Certificate
@@ -43,6 +44,7 @@ def build_app(controller: Controller) -> web.Application:
 
         controller.gateway.meter = TracingMeter(controller.gateway.meter)
         trace_requests(app)
+    add_console(app, controller)
     return app
 
 

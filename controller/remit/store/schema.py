@@ -340,7 +340,8 @@ assertions = Table(
     _text("once", unique=True),
     _text("trust"),
     _time("expires_at"),
-    Column("claims", JSON, nullable=False),
+    # JSON in ASCII, since a claim may hold what neither database can store.
+    _text("claims"),
     Index("assertions_expiry", "expires_at"),
 )
 
@@ -353,3 +354,6 @@ connection_tests = Table(
     _text("fingerprint"),
     Column("detail", JSON, nullable=False),
 )
+
+# The console's browser sessions and one-time links, each resting on an operator's token.
+sessions = Table("sessions", metadata, _text("hash", primary_key=True), _text("token"), _time("expires_at"))

@@ -1,0 +1,1 @@
+"""The pages. Every module here is served."""
