@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 from remit.store.opening import open_store
@@ -58,6 +59,6 @@ def fill_record(state: Path, calls: int, names: list[str], commit: str, seed: in
     async def fill() -> None:
         async with open_store(state, controller=True) as store:
             for done in range(0, calls, 10_000):
-                await store.write(lambda tx, count=min(10_000, calls - done): batch(count, tx))
+                await store.write(partial(batch, min(10_000, calls - done)))
 
     asyncio.run(fill())
