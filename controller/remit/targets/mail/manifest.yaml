@@ -1,3 +1,5 @@
+# The system's `url` is the IMAP server, like imaps://imap.example.com.
+# The secrets `username` and `password` sign in to IMAP and SMTP. Some providers want an app password.
 title: Mail
 description: >-
   A mailbox. Find messages with list or search, and pass their `id` and `folder` to read, reply or move.
