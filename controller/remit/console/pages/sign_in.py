@@ -5,12 +5,11 @@ from urllib.parse import parse_qsl, urlencode
 
 from aiohttp import web
 
-from remit.console import sessions
+from remit.console import SIGN_IN_STATE, sessions
 from remit.console.visit import Visit, page
 from remit.errors import Invalid, Unauthenticated
 from remit.limits import LIMITS
 
-_CALLBACK = "/sign-in/callback"
 _TICKET_COOKIE = "remit_sign_in"
 _OWN_PATH = re.compile(r"(/[a-z][\w.-]*)(/[\w.-]+)*(\?[\x21-\x7e]*)?", re.ASCII)
 
@@ -65,14 +64,16 @@ async def with_link(visit: Visit, code: str) -> web.Response:
 
 @page("/sign-in/sso", public=True)
 async def with_company_account(visit: Visit) -> web.Response:
-    begun = await visit.services.identities.federation.sign_in.begin(visit.services.public_url + _CALLBACK)
+    begun = await visit.services.identities.federation.sign_in.begin(
+        f"{visit.services.public_url}/sso/callback", SIGN_IN_STATE
+    )
     response = web.Response(status=303, headers={"Location": begun["url"]})
     kept = urlencode({"ticket": begun["ticket"], "next": destination(visit.query("next")[:1000])})
     visit.set_cookie(response, _TICKET_COOKIE, kept, LIMITS.sign_in_seconds)
     return response
 
 
-@page(_CALLBACK, public=True)
+@page("/sign-in/callback", public=True)
 async def back_from_provider(visit: Visit) -> web.Response:
     identities, kept = visit.services.identities, dict(parse_qsl(visit.request.cookies.get(_TICKET_COOKIE, "")))
     made = await identities.federation.sign_in.finish(kept.get("ticket", ""), visit.request.query)

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from aiohttp import web
 from pydantic import Field
 
+from remit.console import SIGN_IN_STATE
 from remit.errors import Invalid
 from remit.server.controller import Controller
 from remit.server.routing import route
@@ -23,7 +24,9 @@ async def begin(controller: Controller, port: Annotated[int, Field(ge=1, le=6553
 
 @route("GET", _CALLBACK, "anyone")
 async def callback(request: web.Request) -> web.Response:
-    """Sends the browser on to its own machine's loopback port, so that the provider needs one fixed redirect URI."""
+    """Sends the browser on to the console or its own loopback port, so that the provider needs one redirect URI."""
+    if request.query.get("state", "").startswith(SIGN_IN_STATE):
+        return web.Response(status=303, headers={"Location": f"../sign-in/callback?{request.rel_url.raw_query_string}"})
     port = re.match(r"([0-9]{1,5})\.", request.query.get("state", ""))
     if not port or not 0 < int(port[1]) <= 65535:
         raise Invalid("this is where a sign-in returns to; begin one with `remit login --sso`")
