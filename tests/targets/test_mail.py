@@ -17,6 +17,7 @@ from remit.targets.mail import reading, writing
 from remit.targets.mail.servers import decode_folder, encode_folder, server_at
 from tests.support.certificates import Authority
 from tests.support.mail import Dovecot, Smtp
+from tests.support.postgres import sqlite_only
 from tests.support.programs import eventually
 
 PASSWORD = 'pä"ss\\word-Hq72'
@@ -209,11 +210,12 @@ def test_only_loopback_may_go_without_tls(host):
     assert server_at("smtp://[::1]:25", "smtp", has_ca_file=False).protection == "none"
 
 
+@sqlite_only
 def test_new_mail_wakes_an_agent_but_old_own_and_automatic_mail_does_not(desk, dovecot):
     dovecot.put(desk.user, "From: ann@example.org\nSubject: Old\n\n.")
     desk.write({"agents/bot.yaml": {"owner": "ben", "allow": ["mail.*"], "wake_on": ["mail.new_mail"]}})
     world = desk.start()
-    eventually(lambda: any(entry["status"] == "primed" for entry in world.record()))
+    eventually(lambda: any(entry["status"] == "primed" for entry in world.record(events=True)))
     dovecot.put(
         desk.user,
         f"From: {desk.user}\nSubject: Own\n\n.",

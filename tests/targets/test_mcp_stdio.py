@@ -3,8 +3,8 @@
 import json
 import os
 import signal
-import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,8 +47,12 @@ def pids(world):
 
 def all_gone(processes):
     def running(pid):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False)
-        return state.stdout.strip()[:1] not in ("", "Z")
+        try:
+            os.kill(pid, 0)
+            # In a container, nothing may reap an orphan that has ended.
+            return sys.platform != "linux" or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+        except OSError:
+            return False
 
     return eventually(lambda: not any(map(running, processes)))
 

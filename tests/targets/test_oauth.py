@@ -16,6 +16,7 @@ from remit.store.opening import open_store
 from remit.targets.oauth import OAuth
 from tests.support.certificates import Authority
 from tests.support.mcp_server import HttpServer, pinned, text, tool
+from tests.support.postgres import replica
 from tests.support.programs import eventually
 from tests.support.target import Target
 
@@ -178,24 +179,36 @@ def test_an_mcp_server_gets_tokens_too(unstarted, provider):
         assert (burst(world), len(provider.forms)) == ({"ok"}, 2)
 
 
-def test_replicas_take_turns_to_refresh_and_a_caller_that_gives_up_loses_nothing(unstarted, provider):
+def test_a_caller_that_gives_up_does_not_lose_the_rotated_token(unstarted, provider):
     provider.delay = 0.3
     connect(unstarted, provider, unstarted.target.url, auth={"grant": "refresh_token", "client_secret": ""})
     paths = ("remit.yaml", "plugins/crm.yaml", "systems/crm.yaml")
     system = load_config({path: unstarted.read(path).encode() for path in paths})[0].systems["crm"]
 
     async def run():
-        async with open_store(unstarted.state) as one, open_store(unstarted.state) as other:
-            replicas = [OAuth(system, SECRETS, Redactor([]), store) for store in (one, other)]
-            for round_number in (1, 2):
-                with pytest.raises(TimeoutError):
-                    await asyncio.wait_for(replicas[0].current(), 0.1)
-                credentials = await asyncio.gather(*(replica.current() for replica in replicas * 5))
-                assert {each.headers["Authorization"] for each in credentials} == {f"Bearer {provider.access_token}"}
-                assert len(provider.forms) == round_number
-                for replica, credential in zip(replicas, credentials, strict=False):
-                    replica.refused(credential)
-            for replica in replicas:
-                await replica.close()
+        async with open_store(unstarted.state) as store:
+            first, later = (OAuth(system, SECRETS, Redactor([]), store) for _ in range(2))
+            with pytest.raises(TimeoutError):
+                await asyncio.wait_for(first.current(), 0.1)
+            await first.close()
+            later.refused(await later.current())
+            assert (await later.current()).headers == {"Authorization": "Bearer access-2-Kd93ma"}
+            await later.close()
 
     asyncio.run(run())
+
+
+def test_two_controllers_on_postgresql_share_one_refresh(unstarted, provider, postgres):
+    provider.delay = 0.3
+    unstarted.database_options = ["--database", postgres.new_database()]
+    world = connect(unstarted, provider, unstarted.target.url).start()
+    world.token("bot")
+    other = replica(world, "other").start()
+    try:
+        for refreshes in (1, 2):
+            with ThreadPoolExecutor(2) as pool:
+                assert list(pool.map(burst, [world, other])) == [{"ok"}, {"ok"}]
+            assert len(provider.forms) == refreshes
+            provider.access_token = None
+    finally:
+        other.stop(kill=True)

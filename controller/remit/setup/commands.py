@@ -43,8 +43,10 @@ class CommandApprovals:
             return
         answers = await self._store.read(_answers)
         statuses = {answers.get(digest) for digest, system in commands.items() if system.spec.enabled}
-        if statuses & {None, "approved"}:
-            await self._store.write(partial(_ask, current))
+        if statuses & {None, "approved"} and not await self._store.write(partial(_ask, current)):
+            return
+        if "approved" in statuses:
+            self._reconciler.poke()  # The approval may have come after this sync made its targets.
         if statuses & {None, "pending"}:
             self._pending.set()
 
@@ -81,10 +83,11 @@ def _follow_commit(tx: Transaction, deployment: Deployment, departed: Names) -> 
     _ask(deployment, tx)
 
 
-def _ask(deployment: Deployment, tx: Transaction) -> None:
+def _ask(deployment: Deployment, tx: Transaction) -> bool:
+    """False if there is no command, or another replica has moved on to a later commit."""
     commands = _commands(deployment.config)
     if not commands or tx.controls.active_commit != deployment.commit:
-        return
+        return False
     approved = ABOUT_COMMANDS & (approvals.c.status == "approved") & (approvals.c.expires_at > tx.now)
     tx.execute(update(approvals).where(approved).values(status="used"))
     answers = _answers(tx.db)
@@ -92,6 +95,7 @@ def _ask(deployment: Deployment, tx: Transaction) -> None:
         if digest not in answers and system.spec.enabled:
             tx.execute(insert(approvals).values(_question(tx, deployment, digest, system)))
             tx.signal(points.TOPIC)
+    return True
 
 
 def _question(tx: Transaction, deployment: Deployment, digest: str, system: System) -> dict[str, Any]:
