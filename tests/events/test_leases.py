@@ -105,3 +105,21 @@ def test_a_wakeups_token_only_makes_calls_and_ends_with_its_lease(hooked):
     assert using(wakeup) == 200
     hooked.api("POST", "/v1/tokens/revoke", json={"token": hooked.token("support")}).raise_for_status()
     assert using(wakeup) == 401
+
+
+def test_work_comes_back_when_its_approval_ends_undecided(hooked):
+    def park_during(wakeup):
+        assert hooked.call("helpdesk.refund", {"id": 7, "amount": 80})["status"] == "parked"
+        tell(hooked, wakeup, "done").raise_for_status()
+
+    deliver(hooked, reply())
+    park_during(lease(hooked))
+    hooked.cli("pause", "support", check=0)
+    hooked.apply({"remit.yaml": hooked.read("remit.yaml").replace("24h", "200ms")})
+    hooked.cli("resume", "support", check=0)
+    for event in ("remit.void", "remit.expired"):
+        wakeup = lease(hooked, wait=30)
+        assert (wakeup["event"], wakeup["payload"]["original"]["payload"]) == (event, reply())
+        park_during(wakeup)
+    eventually(lambda: len(hooked.record(events=True, action="expire")) == 2)
+    assert lease(hooked) is None

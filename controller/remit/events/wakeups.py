@@ -24,10 +24,10 @@ def enqueue(tx: Transaction, agent: str, key: str, event: str, title: str, paylo
     return wakeup_id
 
 
-def withdraw(tx: Transaction, agent: str, key: str) -> None:
-    """Take back a wake-up that nobody has started on, because its work is done."""
+def withdraw(tx: Transaction, agent: str, key: str) -> bool:
+    """Take back a wake-up that nobody has started on, because its work is done. Returns whether there was one."""
     unstarted = (wakeups.c.agent == agent) & (wakeups.c.key == key) & (wakeups.c.status == "waiting")
-    tx.execute(update(wakeups).where(unstarted).values(status="withdrawn", finished_at=tx.now))
+    return bool(tx.execute(update(wakeups).where(unstarted).values(status="withdrawn", finished_at=tx.now)).rowcount)
 
 
 def being_handled(tx: Transaction, agent: str, wakeup_id: str) -> str | None:
@@ -37,6 +37,16 @@ def being_handled(tx: Transaction, agent: str, wakeup_id: str) -> str | None:
     leased = (wakeups.c.agent == agent) & (wakeups.c.status == "leased") & (wakeups.c.available_at > tx.now)
     found = tx.db.scalars(select(wakeups.c.id).where(leased).limit(2)).all()
     return found[0] if len(found) == 1 else None
+
+
+def left_unfinished(tx: Transaction, wakeup_id: str | None) -> bool:
+    """Whether the work that parked a call would be forgotten, now that no decision will come."""
+    facts = select(wakeups.c.agent, wakeups.c.status, wakeups.c.event).where(wakeups.c.id == wakeup_id)
+    row = tx.execute(facts).first() if wakeup_id else None
+    # An agent that asks again after each expiry would be woken for ever.
+    if row is None or row.event == "remit.expired":
+        return False
+    return bool(row.status == "done" or (row.status == "leased" and not tx.controls.pause_on(row.agent)))
 
 
 def original_event(tx: Transaction, wakeup_id: str | None) -> dict[str, Any] | None:

@@ -22,7 +22,7 @@ from remit.store.transaction import DECISION, EVENT, Transaction
 from remit.text import format_time, visible
 
 _OPEN = approvals.c.status.in_(("pending", "approved"))
-_LIGHT_COLUMNS = [approvals.c[name] for name in ("id", "agent", "action", "definition")]
+_LIGHT_COLUMNS = [approvals.c[name] for name in ("id", "agent", "action", "definition", "status")]
 
 
 def decide(
@@ -77,7 +77,10 @@ def _wake(tx: Transaction, row: Row[Any], status: str, decider: str, reason: str
     if row.status == "approved":  # The approval is being taken back.
         wakeups.withdraw(tx, row.agent, key)
         key += ":withdrawn"
-    wakeups.enqueue(tx, row.agent, key, f"remit.{status}", f"{decider} {status} {row.action}", payload)
+    title = f"{decider} {status} {row.action}"
+    if status in ("expired", "void"):
+        key, title = f"{key}:{status}", f"The approval for {row.action} is {status}"
+    wakeups.enqueue(tx, row.agent, key, f"remit.{status}", title, payload)
 
 
 def void(tx: Transaction, actor: str, reason: str, which: Callable[[Row[Any]], bool]) -> int:
@@ -109,11 +112,18 @@ async def expire(store: Store) -> None:
 def _end(tx: Transaction, rows: list[Row[Any]], status: str, actor: str, reason: str) -> None:
     for row in rows:
         tx.execute(update(approvals).where(approvals.c.id == row.id).values(status=status, note=reason))
-        wakeups.withdraw(tx, row.agent, topic(row.id))
+        if wakeups.withdraw(tx, row.agent, topic(row.id)) or row.status == "pending":
+            _hand_back_work(tx, row.id, status, actor, reason)
         action = "expire" if status == "expired" else status
         tx.record(EVENT, actor, action, status, agent=row.agent, approval=row.id, subject=row.action, reason=reason)
         tx.signal(topic(row.id))
         tx.signal(points.TOPIC)
+
+
+def _hand_back_work(tx: Transaction, approval_id: str, status: str, actor: str, reason: str) -> None:
+    this = approvals.c.id == approval_id
+    if wakeups.left_unfinished(tx, tx.execute(select(approvals.c.context).where(this)).scalar_one().get("wakeup")):
+        _wake(tx, tx.execute(select(approvals).where(this)).one(), status, actor, reason)
 
 
 async def wait_for(store: Store, agent: str, approval_id: str, seconds: float) -> dict[str, Any]:

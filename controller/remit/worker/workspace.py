@@ -34,6 +34,14 @@ _AFTER_A_DECISION = {
         "A call that you made earlier was parked, and a person rejected it for `payload.reason`. Do not repeat it. "
         "Finish the work on `payload.original`, the event that you were handling, without that call."
     ),
+    "remit.expired": (
+        "A call that you made earlier was parked, and its approval expired unused. It has not run. Decide whether "
+        "`payload.original`, the event that you were handling, still needs it, and otherwise finish without it."
+    ),
+    "remit.void": (
+        "A call that you made earlier was parked, and its approval was voided for `payload.reason`. It has not run. "
+        "If `payload.original`, the event that you were handling, still needs it, make the call again."
+    ),
 }
 
 
@@ -43,7 +51,7 @@ def inherited(names: Sequence[str]) -> dict[str, str]:
     for name in names:
         if name not in os.environ:
             raise Invalid(f"--env {name.partition('=')[0]}: give only the name of a variable that is set")
-        if name == "REMIT_TOKEN" or (own_token and own_token in os.environ[name]):
+        if name in ("REMIT_TOKEN", "REMIT_TOKEN_FILE") or (own_token and own_token in os.environ[name]):
             raise Invalid(f"--env {name}: the program gets a short-lived token of its own; leave this out")
     return {name: os.environ[name] for name in (*_INHERITED, *names) if name in os.environ}
 
