@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import processes
 from tests.support.events import deliver, endings, lease, reply
-from tests.support.programs import eventually
+from tests.support.programs import eventually, require
 
 CATALOGUE = Path(__file__).parents[2] / "catalogue"
 PRELUDE = """
@@ -29,7 +29,7 @@ def work_once(world, *arguments, **options):
 
 
 def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
+    state = subprocess.run([require("ps"), "-o", "stat=", "-p", pid], capture_output=True, text=True).stdout
     return state.strip()[:1] not in ("", "Z")
 
 
