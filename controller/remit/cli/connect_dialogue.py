@@ -46,7 +46,7 @@ class Dialogue:
             # Before anything is built on it: an MCP server has no actions to assign until it has been reached.
             self._take("test", self._test)
             if steps.step("assign")["actions"] or self._accept_tools():
-                self._take("assign", self._assign)
+                self._take("assign", lambda: until_accepted(self._assign))
             self._take("webhook", self._webhook)
         except Waiting:
             status = common.PARKED
@@ -58,7 +58,8 @@ class Dialogue:
         steps.show()
         self._say_what_is_next()
         test = steps.step("test").get("last")
-        return status or (common.PARKED if steps.proposed else int(bool(test and not test["passed"])))
+        waits = any(step["proposal"] and not step["done"] for step in steps.state["steps"])
+        return status or (common.PARKED if steps.proposed or waits else int(bool(test and not test["passed"])))
 
     def _take(self, name: str, questions: Callable[[], None]) -> None:
         step = self._steps.step(name)
@@ -68,8 +69,7 @@ class Dialogue:
             raise Waiting
         if not step["proposal"]:
             click.secho(f"\n{name.capitalize()}", bold=True)
-            # The test asks nothing first, so a refusal of it would only repeat.
-            questions() if name == "test" else until_accepted(questions)
+            questions()
 
     def _enable(self) -> None:
         steps = self._steps
@@ -143,7 +143,7 @@ class Dialogue:
 
     def _test(self) -> None:
         steps = self._steps
-        while not (steps.step("credentials").get("proposal") or steps.test()):
+        while not (pending := self._awaits_a_merge()) and not steps.test():
             cause = steps.state["test"]["cause"]
             mends = {"url": self._new_url} if steps.step("enable")["url"] else {}
             if steps.step("credentials"):
@@ -157,8 +157,12 @@ class Dialogue:
                 return
             if choice in mends:
                 until_accepted(mends[choice])
-        if steps.step("credentials").get("proposal"):
-            say("It can be tested once its secrets are in the active commit.")
+        if pending:
+            say("It can be tested once the proposal is merged.")
+
+    def _awaits_a_merge(self) -> bool:
+        steps = map(self._steps.step, ("enable", "credentials"))
+        return any(step.get("proposal") and (self._steps.proposed or not step["done"]) for step in steps)
 
     def _new_url(self) -> None:
         self._steps.enable(url=ask_url("URL", self._steps.step("enable")["url"]))
@@ -217,7 +221,7 @@ class Dialogue:
         public_url = None
         if step["local_only"]:
             present = step["url"].rpartition("/hooks/")[0]
-            answer = ask(f"Where does {steps.system} reach this controller?", present)
+            answer = ask_url(f"Where does {steps.system} reach this controller?", present)
             public_url = None if answer == present else answer
         replace = step["has_key"] and click.confirm("It has a key, which cannot be shown again. Replace it?")
         if step["key_from_sender"]:
