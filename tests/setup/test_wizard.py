@@ -198,6 +198,12 @@ def test_an_oauth_system_binds_its_secrets_to_the_token_url_too(world):
     assert (said.returncode, "access-1234567" in said.stdout) == (0, False), said.stdout
 
 
+def test_grants_written_by_hand_are_not_widened_unasked():
+    policy = policy_with({"agents/clerk.yaml": "allow: [helpdesk.reply]\n"})
+    files = agent_files(policy, policy.config.systems["helpdesk"], Assignment("clerk", wake_on=["*"]), "ada")
+    assert files == {"agents/clerk.yaml": b"allow: [helpdesk.reply]\nwake_on: [helpdesk.*]\n"}
+
+
 def test_a_model_is_assigned_as_the_agents_model(world):
     flags = ("--plugin", "openai", "--url", world.target.url, "--agent", "doctor")
     assert "--model" in world.cli("connect", "llm", *flags, check=1).stderr
@@ -245,8 +251,8 @@ def test_on_a_protected_branch_a_step_is_done_only_once_its_proposal_is_merged(u
 def test_reads_run_and_writes_follow_the_last_choice(choices, start):
     files = {"agents/clerk.yaml": start}
     for writes in choices:
-        config = policy_with(files).config
-        files = agent_files(config, config.systems["helpdesk"], Assignment("clerk", writes=writes), "ada")
+        policy = policy_with(files)
+        files = agent_files(policy, policy.config.systems["helpdesk"], Assignment("clerk", writes=writes), "ada")
     policy = policy_with(files)
     last = [None, "ask", *filter(None, choices)][-1]
     assert policy.decide("clerk", "helpdesk.get_ticket", {"id": 1}).effect == "allow"

@@ -11,6 +11,7 @@ from remit.config import editing
 from remit.config.fields import NAME, OWN_SYSTEM, check_url
 from remit.config.snapshot import Config, System
 from remit.errors import Invalid
+from remit.policy.rules import Policy
 from remit.setup.offers import Offer
 from remit.text import did_you_mean
 
@@ -41,7 +42,7 @@ class Assignment:
     agent: str
     create: bool = False
     writes: Writes | None = None
-    """By default they ask, unless an earlier assignment chose otherwise."""
+    """By default they ask, and an agent that has grants on the system already keeps just those."""
     wake_on: list[str] = field(default_factory=list)
     """The plugin's names for events, or `*`."""
     instructions: str = ""
@@ -97,7 +98,8 @@ def system_files(config: Config, name: str, offer: Offer, where: Placement, oper
     return files | {path: data}
 
 
-def agent_files(config: Config, system: System, wanted: Assignment, operator: str) -> dict[str, bytes]:
+def agent_files(policy: Policy, system: System, wanted: Assignment, operator: str) -> dict[str, bytes]:
+    config = policy.config
     require_name("an agent", wanted.agent)
     if present := config.agents.get(wanted.agent):
         path, data = present.path, present.data
@@ -114,7 +116,9 @@ def agent_files(config: Config, system: System, wanted: Assignment, operator: st
         return {path: _with_model(data, config, system, wanted)}
     if wanted.model:
         raise Invalid(f"{system.name} is not a model's API, so it takes no model name")
-    data = _with_grants(data, system, wanted.writes)
+    held = policy.access_of(wanted.agent).values()
+    if wanted.writes or not any(access.action.system.name == system.name and access.possible for access in held):
+        data = _with_grants(data, system, wanted.writes or "ask")
     for event in wanted.wake_on:
         data = editing.add_entry(data, "wake_on", f"{system.name}.{event.removeprefix(f'{system.name}.')}")
     return {path: data}
@@ -128,18 +132,15 @@ def _with_model(data: bytes, config: Config, system: System, wanted: Assignment)
     return editing.set_key(data, "model", kept | {"system": system.name, "name": wanted.model})
 
 
-def _with_grants(data: bytes, system: System, writes: Writes | None) -> bytes:
+def _with_grants(data: bytes, system: System, writes: Writes) -> bytes:
     """Each entry has its own condition, so that deleting the one for writes takes them away and never frees them."""
     if not system.plugin.actions:
         raise Invalid(f"{system.name} has no actions yet; accept the proposal that lists its tools, in `remit inbox`")
     reading = {"action": f"{system.name}.*", "when": "action.read_only"}
     writing = {"action": f"{system.name}.*", "when": "!action.read_only"}
-    with_reads = editing.add_entry(data, "allow", reading)
-    if writes is None and with_reads == data:
-        return data
-    data, chosen = with_reads, writes or "ask"
+    data = editing.add_entry(data, "allow", reading)
     for effect in ("allow", "ask"):
-        data = (editing.add_entry if effect == chosen else editing.remove_entry)(data, effect, writing)
+        data = (editing.add_entry if effect == writes else editing.remove_entry)(data, effect, writing)
     return data
 
 

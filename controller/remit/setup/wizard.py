@@ -123,7 +123,7 @@ class Wizard:
     async def assign(self, operator: Operator, name: str, wanted: Assignment) -> State:
         """Grant an agent the system's actions: reads run, and by default each write waits for a person."""
         running = await self._for_editing(operator, name)
-        files = edits.agent_files(running.config, _system(running, name), wanted, operator.name)
+        files = edits.agent_files(running.policy, _system(running, name), wanted, operator.name)
         change = await self._write(operator, running, name, files, f"Give {wanted.agent} access to {name}")
         return await self.state(operator, name) | change
 
