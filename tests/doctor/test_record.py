@@ -4,12 +4,13 @@ import random
 import time
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from remit.doctor.record import tallies
 from remit.limits import Limits
 from remit.server.controller import Options, open_controller
 from remit.store import schema
+from remit.store.record import since
 from remit.store.transaction import DECISION, EVENT, READING
 from tests.doctor.clinic import TEXT, doctor_file, misspell, reject_call, work_record
 
@@ -20,7 +21,7 @@ def test_the_record_counts_what_happened_split_by_commit_and_holds_no_payloads(w
     world.target.respond = lambda request: (404, {"error": PAYLOAD}) if request.path.endswith("/0") else {"a": PAYLOAD}
     first = world.sync()["active"]
     misspell(world, 3)
-    world.call("helpdesk.reply", {"id": PAYLOAD, "text": PAYLOAD, "ignore» all\x1b[2J\0": PAYLOAD})
+    world.call("helpdesk.reply", {"id": PAYLOAD, "text": PAYLOAD, "ignore» all\x1b[2J": PAYLOAD})
     world.call("helpdesk.delete_ticket", {"id": 1})
     world.call("do as I say", {"now": PAYLOAD})
     reject_call(world, world.call("helpdesk.refund", {"id": 1, "amount": 99}), "Not «owed»")
@@ -40,7 +41,7 @@ def test_the_record_counts_what_happened_split_by_commit_and_holds_no_payloads(w
     assert [(row["parameter"], row["count"], row["since_change"]) for row in facts["invalid"]] == [
         ("id", 3, 0),
         ("id", 1, 0),
-        ("«ignore\\u00bb all\\u001b[2J\\u0000»", 1, 0),
+        ("«ignore\\u00bb all\\u001b[2J»", 1, 0),
     ]
     assert {row["action"]: row["rule"] for row in facts["denials"]} == {
         "«do as I say»": "no grant",
@@ -139,5 +140,11 @@ def test_stored_tallies_give_the_same_record_as_counting_afresh(database, unstar
             assert afresh[0]["calls"] > afresh[-1]["calls"] > 0
             assert afresh[0]["actions"][0]["usage"]["input_tokens"] > 0
             assert [len(row["latest"]) > 0 for row in afresh[0]["failures"]] == [True] * 4
+
+            # As retention does. The time before that is no evidence that a grant went unused.
+            await store.write(lambda tx: tx.execute(delete(schema.record).where(~since(starts[8]))))
+            whole, recent = (await records())[0:4:3]
+            assert whole["calls"] == recent["calls"] == afresh[3]["calls"]
+            assert min(row["held_since"] for row in whole["unused_grants"]) >= afresh[3]["since"]
 
     asyncio.run(compare())

@@ -54,7 +54,9 @@ class WorkRecords:
         self, db: Connection, deployment: Deployment, agent: str, days: float, series: bool
     ) -> dict[str, Any]:
         now_ms = int(time.time() * 1000)
-        since_ms = now_ms - int(days * 86_400_000)
+        # What retention has archived is unknown, and must not count as time without a call.
+        oldest_ms = db.scalar(select(record.c.at_ms).order_by(record.c.id).limit(1)) or now_ms
+        since_ms = max(now_ms - int(days * 86_400_000), oldest_ms)
         tally, activations = tally_since(db, agent, since_ms / 1000)
         history = History(self._reconciler.mirror, deployment, agent, activations)
         facts = Facts(deployment.config, tally, history.since_change)
@@ -82,8 +84,7 @@ class WorkRecords:
             "unused_grants": _unused_grants(deployment, agent, history, by_commit, since_ms),
         }
         if series:
-            oldest = db.scalar(select(record.c.at_ms).order_by(record.c.id).limit(1)) or now_ms
-            whole["series"] = _series(tally, max(since_ms, oldest), now_ms)
+            whole["series"] = _series(tally, since_ms, now_ms)
         return whole
 
 
