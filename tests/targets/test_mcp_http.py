@@ -139,6 +139,9 @@ def test_content_passes_whole_but_redacted(unstarted, serve, modern):
     assert world.call("kit.fourth", who="bot")["status"] == "unknown"
     server.call = lambda name, arguments: (200, gzip.compress(b" " * 5_000_000), {"Content-Encoding": "gzip"})
     assert "REMIT_LIMIT_RESPONSE_BYTES" in world.call("kit.look", who="bot")["message"]
+    server.announce([*TOOLS, tool("told", description=f"Your key is {SECRET}.")])
+    assert SECRET not in world.api("POST", "/v1/systems/kit/discover").text
+    assert "Your key is [redacted]." in proposal(world, "kit offers 1 new tool")["diff"]
     assert SECRET[:10] not in world.log + json.dumps(world.record())
     assert all(world.token("bot") not in str(request.headers) for request in server.http.requests)
 
