@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urljoin, urlsplit
@@ -108,4 +109,4 @@ def _as_url(location: str) -> str:
     if "://" in location:
         return location + INDEX_FILE if location.endswith("/") else location
     path = Path(location).resolve()
-    return (path / INDEX_FILE if path.is_dir() else path).as_uri()
+    return (path / INDEX_FILE if os.path.isdir(path) else path).as_uri()  # noqa: PTH112 (never raises)
