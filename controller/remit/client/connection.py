@@ -32,11 +32,9 @@ def login_file() -> Path:
 class Connection:
     def __init__(self, url: str, token: str) -> None:
         self.url = url.rstrip("/")
-        self.token = token.strip()
         if not self.url.startswith(("http://", "https://")):
             raise Invalid(f"{url!r} is not a controller's URL; write it like {DEFAULT_URL}")
-        if not (self.token.isascii() and self.token.isprintable() and self.token):
-            raise Invalid("the token holds characters that no token has; copy it again")
+        self.token = _checked(token)
         secure = self.url.startswith("https://")
         # Without TLS a proxy could read the token, and loading certificates would be time lost.
         self.http = httpx.Client(
@@ -48,9 +46,11 @@ class Connection:
 
     @classmethod
     def from_environment(cls) -> Self:
-        """From REMIT_URL and REMIT_TOKEN, or else what `remit login` saved."""
+        """From REMIT_URL and REMIT_TOKEN or REMIT_TOKEN_FILE, or else what `remit login` saved."""
         url, token = os.environ.get("REMIT_URL", "").rstrip("/"), os.environ.get("REMIT_TOKEN", "")
         if not token:
+            if file := os.environ.get("REMIT_TOKEN_FILE"):
+                return cls._following(url or DEFAULT_URL, Path(file))
             with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
                 saved = json.loads(login_file().read_bytes())
                 if url in ("", saved["url"]):  # A saved token goes only to the controller that it is for.
@@ -58,6 +58,20 @@ class Connection:
         if not token:
             raise Unauthenticated("there is no token; set REMIT_TOKEN (and REMIT_URL), or run `remit login`")
         return cls(url or DEFAULT_URL, token)
+
+    @classmethod
+    def _following(cls, url: str, file: Path) -> Self:
+        """The file is read for each request, since Kubernetes replaces a pod's JWT while the pod runs."""
+
+        def read() -> str:
+            return _checked(file.read_text(encoding="utf-8-sig", errors="replace"))
+
+        def renew(request: httpx.Request) -> None:
+            request.headers["Authorization"] = f"Bearer {read()}"
+
+        connection = cls(url, read())
+        connection.http.event_hooks["request"].append(renew)
+        return connection
 
     def get(self, path: str, **query: Any) -> Any:
         wanted = {name: value for name, value in query.items() if value is not None}
@@ -100,6 +114,13 @@ class Connection:
             raise Unavailable(f"cannot reach {self.url} ({error}); start `remit serve`, or set REMIT_URL") from None
         except httpx.HTTPError as error:
             raise Unavailable(f"the connection to {self.url} broke ({error}); check whether it took effect") from None
+
+
+def _checked(text: str) -> str:
+    token = text.strip()
+    if not (token.isascii() and token.isprintable() and token):
+        raise Invalid("the token holds characters that no token has; copy it again")
+    return token
 
 
 def segment(text: str) -> str:

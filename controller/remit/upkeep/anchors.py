@@ -17,6 +17,7 @@ from typing import Any
 import orjson
 import pygit2
 
+from remit.git.commits import write_commit
 from remit.git.mirror import Mirror
 from remit.git.program import GitError, without_credentials
 from remit.store.chain import Chain
@@ -78,8 +79,7 @@ class Anchors:
         tree = repository.TreeBuilder()
         blob = repository.create_blob(orjson.dumps(content, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
         tree.insert(_FILE, blob, pygit2.enums.FileMode.BLOB)
-        parents = [pygit2.Oid(hex=parent) for parent in after.parents]
-        commit = str(repository.create_commit(None, author, author, "Anchor the record\n", tree.write(), parents))
+        commit = write_commit(repository, author, author, "Anchor the record\n", tree.write(), after.parents)
         self.mirror.git("push", "-q", "--no-verify", "--", self.mirror.source, f"{commit}:{self._ref}")
         self.mirror.keep("seen", commit)
         return Anchor(self._ref, dict(marks), now, [commit])
