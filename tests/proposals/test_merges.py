@@ -116,3 +116,14 @@ def test_a_blend_that_came_in_through_somebodys_pull_is_held(desk):
 
     head = desk.commit({SUPPORT: proposal["config"]})
     assert desk.world.sync()["active"] == head
+
+
+def test_an_odd_commit_on_a_proposals_branch_does_not_stop_a_revocation(desk):
+    git, proposal = desk.world.git, desk.propose()
+    git("config", "i18n.commitEncoding", "no-such-encoding")
+    desk.add_to_branch(proposal, {"caf\udce9.txt": "Not UTF-8.", "agents/support.yaml.d/x": "A folder."})
+    git("config", "--unset", "i18n.commitEncoding")
+    desk.apply({BILLING: REVOKED})
+
+    merge(desk, proposal, "merge")
+    desk.assert_held("with other contents")

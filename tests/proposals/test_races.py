@@ -21,6 +21,8 @@ step "after-$verb"
 exit $status
 """
 KILL = "kill -9 $PPID; exit 1"
+KILL_AND_GO_ON = "kill -9 $PPID; sleep 0.5; step() { :; }"
+"""The git command outlives the controller, and takes no script that is meant for the next one."""
 
 
 @pytest.fixture
@@ -137,7 +139,7 @@ def test_a_kill_at_each_step_of_accepting_ends_in_one_state(desk):
         [
             ("after-fetch", KILL, "open"),
             ("before-push", KILL, "accepted"),
-            ("before-push", "kill -9 $PPID; sleep 0.5", "accepted"),  # The push outlives the controller.
+            ("before-push", KILL_AND_GO_ON, "accepted"),
             ("after-push", KILL, "accepted"),
             ("after-push", f"echo '{KILL}' > {desk.steps}/before-fetch", "accepted"),
             ("after-push", f"echo '{KILL}' > {desk.steps}/after-fetch", "accepted"),

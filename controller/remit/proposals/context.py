@@ -9,11 +9,11 @@ import pygit2
 from sqlalchemy import ColumnElement
 
 from remit.errors import RemitError, Unavailable
-from remit.git.commits import COMMITTER_EMAIL
 from remit.proposals import ledger
 from remit.proposals.changes import Changes
 from remit.proposals.forges import CurrentForge
 from remit.proposals.ledger import Proposal
+from remit.proposals.tracing import is_remits
 from remit.reconciler.reconciler import Reconciler
 from remit.store.store import Store
 
@@ -35,8 +35,8 @@ class Context:
 
     def committer_of(self, commit: str) -> str:
         """The decider of a merge made with plain git. A fast-forward leaves no trace of who it was."""
-        committer = self.mirror.open()[commit].peel(pygit2.Commit).committer
-        return "git:unknown" if committer.email == COMMITTER_EMAIL else f"git:{committer.name}"
+        merge = self.mirror.open()[commit].peel(pygit2.Commit)
+        return "git:unknown" if is_remits(merge) else f"git:{merge.committer.raw_name.decode(errors='replace')}"
 
     async def where(self, *conditions: ColumnElement[bool]) -> list[Proposal]:
         return await self.store.read(lambda db: ledger.where(db, *conditions))

@@ -13,6 +13,7 @@ from remit.proposals.tips import fetch_moved_tips
 from remit.proposals.tracing import Arrival, Tracer
 from remit.store.schema import proposals
 from remit.store.transaction import Transaction
+from remit.text import visible
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Merges:
             return f"{merged}, which {proposal.decided_by} rejected"
         now = changes.at(arrival.commit, files)
         if others := sorted((arrival.paths - files.keys()) | {path for path in files if now[path] != files[path]}):
-            return f"{merged} with other contents than were proposed, in {', '.join(others[:5])}"
+            return f"{merged} with other contents than were proposed, in {visible(', '.join(others[:5]))}"
         stale = changes.drift(proposal, arrival.before).reasons
         return f"{merged}, which is stale ({stale[0]})" if stale else ""
 

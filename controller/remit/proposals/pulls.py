@@ -65,11 +65,8 @@ class Pulls:
                 return
             unfinished, faults = await context.where(proposals.c.finished.is_(False)), []
             try:
-                listed = (
-                    await self._ask(lambda forge: forge.open_pulls())
-                    if unfinished and self._context.forge.configured
-                    else []
-                )
+                asks = unfinished and context.forge.configured
+                listed = await self._ask(lambda forge: forge.open_pulls()) if asks else []
             except RemitError as error:
                 listed, faults = None, [error]
             for proposal in unfinished:
@@ -77,7 +74,7 @@ class Pulls:
                     await self._follow(proposal, listed)
                 except RemitError as error:
                     faults.append(error)
-                    if hasattr(error, "retry_after"):
+                    if hasattr(error, "retry_after"):  # The forge is away, so only git is tried for the rest.
                         listed = None
             await self._report(faults)
 

@@ -3,7 +3,6 @@
 It reads git alone, so that it works while the forge is away. Everything here blocks: call it from a thread.
 """
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 
 import pygit2
 
-from remit.git.commits import COMMITTER_EMAIL, changed_paths
+from remit.git.commits import COMMITTER_EMAIL, changed_paths, files_at
 from remit.git.mirror import Mirror
 from remit.proposals.ledger import ACCEPTED, BRANCH_PREFIX, Proposal
 from remit.proposals.tips import moved_tips
@@ -55,7 +54,9 @@ class Tracer:
         walk.simplify_first_parent()
         walk.hide(self._old)
         line = list(walk)
-        root = next((at for at, commit in enumerate(line) if f"Remit-Proposal: {proposal.id}" in commit.message), None)
+        root = next(
+            (at for at, commit in enumerate(line) if f"Remit-Proposal: {proposal.id}" in _message(commit)), None
+        )
         # A branch that was replaced outright may stand on commits that are the main branch's own.
         added = (
             line[:1] + [each for each in line[1:] if str(each.id) not in self._new]
@@ -125,20 +126,41 @@ class Tracer:
         return list(joined.values())
 
     def _named_by(self, commit: pygit2.Commit, paths: frozenset[str]) -> list[Proposal]:
-        if commit.message.startswith("Revert") or commit.committer.email == COMMITTER_EMAIL:
+        if _message(commit).startswith("Revert") or is_remits(commit):
             return []
-        names = _NAMED.findall(commit.message)
+        names = _NAMED.findall(_message(commit))
         # The title is the author's text and may name anything, so only those count whose files the commit touches.
         named = [self._proposals[name] for name in dict.fromkeys(names) if name in self._proposals]
         touched = [each for each in named if each.status != ACCEPTED and not paths.isdisjoint(each.paths)]
-        return [each for each in touched if f"Remit-Proposal: {each.id}" in commit.message][-1:] or touched[-1:]
+        return [each for each in touched if f"Remit-Proposal: {each.id}" in _message(commit)][-1:] or touched[-1:]
 
     def _squashed_as(self, commit: pygit2.Commit, before: str, paths: frozenset[str]) -> Iterator[tuple[Proposal, str]]:
         """The branches whose squash would give just this tree."""
-        if commit.committer.email == COMMITTER_EMAIL:
+        if is_remits(commit) or not paths:
             return
-        for proposal, tip in itertools.chain.from_iterable(self._by_path.get(path, ()) for path in sorted(paths)[:1]):
-            if tip in self._repository:
-                merged = self._repository.merge_commits(before, tip)
-                if merged.conflicts is None and merged.write_tree(self._repository) == commit.tree_id:
+        for proposal, tip in self._by_path.get(min(paths), ()):
+            if tip in self._repository and (tip != proposal.commit or self._has_lines_of(commit, proposal, min(paths))):
+                try:
+                    merged = self._repository.merge_commits(before, tip)
+                    alike = merged.conflicts is None and merged.write_tree(self._repository) == commit.tree_id
+                except pygit2.GitError:
+                    alike = False  # A branch that cannot be merged was not.
+                if alike:
                     yield proposal, tip
+
+    def _has_lines_of(self, commit: pygit2.Commit, proposal: Proposal, path: str) -> bool:
+        """A quick look that spares most trial merges, as rejected proposals pile up."""
+        base, proposed, now = (
+            set((files_at(self._repository, name, [path])[path] or b"").splitlines())
+            for name in (proposal.base, proposal.commit, str(commit.id))
+        )
+        return proposed - base <= now
+
+
+def is_remits(commit: pygit2.Commit) -> bool:
+    return commit.committer.raw_email == COMMITTER_EMAIL.encode()
+
+
+def _message(commit: pygit2.Commit) -> str:
+    # `message` raises if the commit names an encoding that Python lacks.
+    return commit.raw_message.decode(errors="replace")

@@ -5,11 +5,10 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from remit.config.agents import AgentFile, glob
-from remit.config.expressions import EvaluationError
 from remit.config.own import REPORT_EVENT
 from remit.errors import Invalid
 from remit.events import wakeups
+from remit.events.matching import Event, listeners, woken_by
 from remit.gateway.call import Call
 from remit.inbox.points import Point, raise_point
 from remit.jsontext import canonical
@@ -37,7 +36,8 @@ async def report(store: Store, call: Call) -> dict[str, Any]:
     key = _PREFIX + hashlib.sha256(canonical(payload)).hexdigest()
     agent, system = (about, "") if about in config.agents else ("", about)
     point = Point(key, params["kind"], params["title"], params["detail"], agent, system, call.agent)
-    wakes = bool(to) and to != call.agent and _listens(config.agents[to].model, to, payload)
+    event = Event(REPORT_EVENT, key, point.title, payload)
+    wakes = to not in ("", call.agent) and to in woken_by(event, listeners(config, REPORT_EVENT), problems=[])
 
     def file(tx: Transaction) -> str:
         mine = (points.c.author == call.agent, points.c.status == "open", points.c.key.startswith(_PREFIX))
@@ -54,14 +54,3 @@ async def report(store: Store, call: Call) -> dict[str, Any]:
         "for": config.owner_of(agent=agent, system=system) or None,
         "woke": to if wakes else None,
     }
-
-
-def _listens(colleague: AgentFile, name: str, payload: dict[str, Any]) -> bool:
-    scope = {"payload": payload, "body": payload, "event": REPORT_EVENT, "title": payload["title"], "agent": name}
-    for entry in colleague.wake_on:
-        try:
-            if glob(entry.event).fullmatch(REPORT_EVENT) and (entry.when is None or entry.when.holds(scope)):
-                return True
-        except EvaluationError:
-            continue
-    return False
