@@ -96,6 +96,7 @@ def set_stage() -> Iterator[Stage]:
         stage, log = Stage(Path(folder), helpdesk), Path(folder, "controller.log")
         stage.quietly("init")
         stage.edit("systems/helpdesk.yaml", "https://help.example.com/api", helpdesk.url)
+        stage.edit("agents/support.yaml", "  - helpdesk.refund\n", "  - helpdesk.refund\n  - remit.log_decision\n")
         stage.quietly("secret", "set", "helpdesk", "token", stdin=helpdesk.token)
         stage.commit("Start the config")
         stage.tokens["ada"] = stage.quietly("token", "create", "--operator", "ada", "--state", str(stage.state))

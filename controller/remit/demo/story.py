@@ -8,6 +8,7 @@ import click
 
 from remit.demo.stage import REMIT, Stage, set_stage
 
+_MISTAKES = 6
 _REFUND = {"id": 1, "amount": 80}
 
 
@@ -15,7 +16,7 @@ def play(*, stay: bool) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # So that the controller and the folder are cleaned up.
     click.echo("Starting a real controller on a copy of the example config, with a sample helpdesk…")
     with set_stage() as stage:
-        for scene in (_calls, _approval, _commit):
+        for scene in (_calls, _approval, _commit, _autopilot, _doctor):
             scene(stage)
         if stay:
             _invite(stage)
@@ -56,8 +57,35 @@ def _commit(stage: Stage) -> None:
     stage.run("cy", "log", "verify")
 
 
+def _autopilot(stage: Stage) -> None:
+    stage.say("8. On a long run the agent logs its calls of judgement. A watcher keeps the routine ones.")
+    entry = {"run": "backlog", "item": "Clear the ticket backlog"}
+    question = {"kind": "question", "text": "Which first?", "options": ["Oldest", "Newest"], "recommended": "Oldest"}
+    stage.call("remit.log_decision", entry | question | {"answer": "Oldest"}, "ok")
+    stage.call("remit.log_decision", entry | {"kind": "phase", "text": "All refunds are done."}, "ok")
+    stage.run("watcher", "autopilot", "watch", "--once")
+    stage.run("ben", "autopilot", "pending")
+
+
+def _doctor(stage: Stage) -> None:
+    stage.say("9. The agent keeps making one mistake. The Doctor reads its work record, and proposes a cure.")
+    stage.call("helpdesk.get_ticket", {"id": "#2"}, "invalid")
+    support = stage.connection("support")
+    for number in range(_MISTAKES - 1):
+        support.call("helpdesk.get_ticket", {"id": f"#{number}"})
+    click.echo(f"  …and {_MISTAKES - 1} more like it.")
+    stage.run("ada", "doctor", "run")
+    (proposal,) = stage.connection("ben").get("/v1/proposals")
+    stage.run("ben", "proposal", "show", proposal["id"][:6])
+    stage.say("10. The Doctor changed nothing. Ben accepts the very commit that he read, and it becomes active.")
+    stage.run("ben", "proposal", "accept", proposal["id"][:6], "--commit", proposal["commit"])
+    stage.run("ben", "status")
+
+
 def _invite(stage: Stage) -> None:
-    token = stage.token("support")
+    token, link = stage.token("support"), stage.connection("ada").post("/v1/console/link")["url"]
+    stage.say("A refund of 800 and the end of a phase still wait for a person. This link signs you in as Ada:")
+    click.echo(f"\n  {link}")
     stage.say("The controller stays up until you press Ctrl-C. Connect your own agent as `support`:")
     click.echo(f"""
   Claude Code     claude mcp add --transport http remit {stage.url}/mcp \\
@@ -66,7 +94,7 @@ def _invite(stage: Stage) -> None:
                   codex mcp add remit --url {stage.url}/mcp --bearer-token-env-var REMIT_AGENT_TOKEN
   Any MCP client  {stage.url}/mcp, with that token as its bearer token
 
-Ask it to settle the open tickets. Then decide as Ada, in another terminal:
+Ask it to settle the open tickets. Then decide in the console, or in another terminal:
 
   export REMIT_URL={stage.url} REMIT_TOKEN={stage.token("ada")}
   {shlex.join(REMIT)} inbox
