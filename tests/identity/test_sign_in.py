@@ -1,10 +1,12 @@
 import base64
 import hashlib
 import time
+from contextlib import ExitStack
 
 import httpx
 
-from tests.support.issuer import bearing, settings_with
+from tests.support.issuer import AUDIENCE, bearing, settings_with
+from tests.support.postgres import replica
 
 ADA = {"sub": "u1", "email": "ada@example.com", "email_verified": True}
 OPERATORS = {"ada": {"email": "ada@example.com"}, "ben": {"sub": "u2"}}
@@ -45,6 +47,24 @@ def test_a_sign_in_gives_a_short_lived_token_once(unstarted, issuer):
     ben = finish(world, attempt(world, issuer, {"sub": "u2"})[0]).json()["token"]
     world.apply(offering(issuer, operators={"ben": OPERATORS["ben"]}))
     assert [bearing(world, token, "GET", "/v1/inbox").status_code for token in (made["token"], ben)] == [401, 200]
+
+
+def test_replicas_share_sign_ins_jwts_and_their_end(unstarted, issuer, postgres):
+    agents = [{"agent": "support", "claims": {"sub": "runner"}}]
+    settings = offering(issuer)
+    settings["remit.yaml"]["workloads"] = {"ci": {"issuer": issuer.url, "audience": AUDIENCE, "agents": agents}}
+    unstarted.write(settings)
+    unstarted.database_options = ["--database", postgres.new_database()]
+    one, token = unstarted.start(), issuer.jwt()
+    with ExitStack() as stack:
+        other = replica(one, "other")
+        stack.callback(other.stop, kill=True)
+        request = attempt(one, issuer)[0]
+        assert finish(other.start(), request).json()["name"] == "ada"
+        assert "was used" in finish(one, request).text
+        assert [bearing(each, token).status_code for each in (one, other)] == [200, 200]
+        one.apply(offering(issuer))
+        assert bearing(other, token).status_code == 401
 
 
 def test_an_answer_that_does_not_fit_signs_nobody_in(unstarted, issuer):

@@ -1,11 +1,15 @@
 import asyncio
 import base64
 import dataclasses
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
+from hypothesis import given
+from hypothesis import strategies as st
 
 from remit.client.connection import Connection
 from remit.errors import Unauthenticated, Unavailable
@@ -13,6 +17,8 @@ from remit.identity import jwts, providers
 from tests.support.issuer import AUDIENCE, bearing, settings_with
 from tests.support.programs import eventually
 
+SOME_KEY = jwt.algorithms.ECAlgorithm.to_jwk(ec.generate_private_key(ec.SECP256R1()).public_key(), as_dict=True)
+ODD_JSON = st.sampled_from([None, False, 1, "", "RS256", "EdDSA", "ES512", "\ud800", [], ["b64"], [{}], {}, {"sub": 1}])
 P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
 
 
@@ -103,6 +109,14 @@ def test_bad_jwts_are_refused_with_the_reason(unstarted, issuer):
     brief = issuer.jwt(exp=time.time() + 2, note="\0\ud800")
     assert bearing(world, brief).status_code == 200
     assert "has expired" in eventually(lambda: (answer := bearing(world, brief)).status_code == 401 and answer.text)
+
+
+@given(st.dictionaries(st.sampled_from(["alg", "kid", "crit", "b64", "typ", "jwk", "zip"]), ODD_JSON), ODD_JSON)
+def test_whatever_a_forged_jwt_holds_it_is_refused_with_a_message(header, claims):
+    parts = json.dumps({"alg": "ES256"} | header).encode(), json.dumps(claims).encode(), b"s" * 64
+    token = ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
+    with pytest.raises(Unauthenticated):
+        asyncio.run(jwts.verify(token, "https://issuer.invalid", AUDIENCE, providers.Providers(), keys=[SOME_KEY]))
 
 
 def test_a_jwt_ends_with_its_mapping_or_by_revocation(unstarted, issuer):

@@ -131,7 +131,10 @@ def test_a_setup_that_cannot_work_is_refused_at_the_start(unstarted, keys):
     for options, said in [
         (["--allowed-signers", "signers"], "lies in the config repository"),
         (["--allowed-signers", "link"], "lies in the config repository"),
-        (["--allowed-signers", keys.allowed, "--signing-key", keys.path("stranger")], "would hold its own commits"),
+        (
+            ["--allowed-signers", "../allowed_signers", "--signing-key", keys.path("stranger")],
+            "would hold its own commits",
+        ),
         (["--signing-key", keys.path("locked")], "no passphrase"),
     ]:
         serve = "serve", "--repo", ".", "--state", world.state, "--listen", "127.0.0.1:0"

@@ -30,6 +30,8 @@ def test_a_controller_serves_tls(unstarted):
     direct = {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
     assert "CERTIFICATE_VERIFY_FAILED" in world.cli("status", check=1, env=direct).stderr
     assert world.cli_json("status", env=direct | {"SSL_CERT_FILE": str(folder / "ca.pem")})["active"]
+    # The controller's own reviews need no trust in its certificate.
+    assert "nothing new" in world.cli("doctor", "run", env=direct | {"SSL_CERT_FILE": str(folder / "ca.pem")}).stdout
 
 
 def test_listening_beyond_loopback_takes_tls_or_the_word_that_a_proxy_does_it(unstarted):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from remit.text import format_time
+
 BANDS = {"good": "Ran", "wait": "Parked or held", "bad": "Denied or failed"}
 _BAND_OF = {"ok": "good", "parked": "wait", "paused": "wait", "limited": "wait", "running": "wait"}
 
@@ -63,5 +65,5 @@ def draw(series: dict[str, Any], commits: list[dict[str, Any]]) -> Chart:
         for row in commits
         if row["activated"]
     ]
-    ticks = [points[index]["time"] for index in sorted({0, len(points) // 2, len(points) - 1})]
+    ticks = [format_time(start + span * share) for share in (0, 0.5, 1)]
     return Chart(top, round(width, 2), bars, markers, ticks)

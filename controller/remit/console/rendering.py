@@ -18,6 +18,7 @@ from remit.text import format_duration, plural, visible
 
 STATIC = Path(__file__).with_name("static")
 _NOT_PLAIN = re.compile(r"[^\x20-\x7e]+")
+_LINE_END = '<span class="line-end">\\n</span>\n'
 _COMMAND = re.compile(r"`([^`\n]+)`")
 _TONES = {
     "good": ("ok", "allow", "approved", "used", "accepted", "active", "ready", "kept", "clear", "done", "gained"),
@@ -36,9 +37,9 @@ def marked(text: str, keep: str = "\n\t") -> Markup:
             character if (shown := visible(character, keep=keep)) == character else f"<mark>{shown}</mark>"
             for character in run[0]
         )
-        return "".join(spelled).replace("</mark><mark>", "").replace("\\n", "\\n\n")
+        return "".join(spelled).replace("<mark>\\n</mark>", _LINE_END).replace("</mark><mark>", "")
 
-    return Markup(_NOT_PLAIN.sub(mark, escape(text)))
+    return Markup(_NOT_PLAIN.sub(mark, str(escape(text))))
 
 
 def exact(value: object) -> Markup:
@@ -57,7 +58,7 @@ def sentence(message: object) -> Markup:
 
 
 def commands(text: str) -> Markup:
-    return Markup(_COMMAND.sub(r"<code>\1</code>", marked(text)))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(marked(text))))
 
 
 def ago(moment: str) -> str:
@@ -76,7 +77,13 @@ def _inert(value: object) -> object:
     return "" if value is None else visible(str(value), keep="\n\t")
 
 
-_environment = jinja2.Environment(
+class _Environment(jinja2.Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """A key wins over a method: `run.clear` must not be the ever true `dict.clear`."""
+        return obj[attribute] if type(obj) is dict and attribute in obj else super().getattr(obj, attribute)
+
+
+_environment = _Environment(
     loader=jinja2.PackageLoader("remit.console"),
     autoescape=True,
     finalize=_inert,
@@ -96,6 +103,7 @@ _environment.filters |= {
     "thousands": "{:,}".format,
     "tone": lambda word: _TONE_OF.get(word, "plain"),
     "json": functools.partial(json.dumps, ensure_ascii=False),
+    "from_json": json.loads,
     "diff_files": diffs.files_in,
     "plan_headline": plan_text.headline,
     "replay_sentence": plan_text.replay_sentence,

@@ -1,8 +1,14 @@
 """Proposals, line by line."""
 
+import time
+
 from aiohttp import web
 
+from remit.console import stretches
 from remit.console.visit import Visit, page
+from remit.limits import LIMITS
+from remit.proposals.ledger import UNDECIDED
+from remit.proposals.views import REPLAY_DAYS
 
 
 @page("/proposals")
@@ -12,8 +18,13 @@ async def proposals(visit: Visit) -> web.Response:
 
 @page("/proposals/*")
 async def proposal(visit: Visit, proposal_id: str) -> web.Response:
-    shown = await visit.services.proposals.show(visit.operator, proposal_id)
-    return await visit.render("proposal.html", proposal=shown)
+    # A replay reads each entry more than once, and decides calls again. A long one is fetched after the page.
+    few, since = LIMITS.page_entries // 10, time.time() - REPLAY_DAYS * 86400
+    at_once = bool(visit.query("replay")) or not await visit.store.read(lambda db: stretches.edge(db, few, since))
+    shown = await visit.services.proposals.show(visit.operator, proposal_id, replay=at_once)
+    return await visit.render(
+        "proposal.html", proposal=shown, replay_later=not at_once and shown["status"] in UNDECIDED
+    )
 
 
 @proposal.form("accept")

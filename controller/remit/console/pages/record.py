@@ -1,38 +1,27 @@
 """The record, newest first."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import web
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection
 
+from remit.console import stretches
 from remit.console.visit import PAGE_SIZE, Visit, page
 from remit.errors import Invalid, NotFound
+from remit.limits import LIMITS
 from remit.store import record as entries
-from remit.store.schema import record
 from remit.store.transaction import CALL, DECISION
 from remit.targets.target import HTTP_STATUS
 from remit.text import format_time, parse_since
 
-_SEARCHED_ENTRIES = 250_000
-"""The record has no index but time, so one page looks at this many entries and then offers to go on."""
 _STATUSES = [*HTTP_STATUS, "running", "approved"]
 
 
-@dataclass(frozen=True)
-class _Stretch(entries.Filter):
-    first: int = 0
-
-    def conditions(self) -> list[ColumnElement[bool]]:
-        return [*super().conditions(), record.c.id >= self.first]
-
-
-def _search(db: Connection, wanted: _Stretch) -> dict[str, Any]:
+def _search(db: Connection, wanted: stretches.Stretch) -> dict[str, Any]:
     """The items, the entry that the next page starts below, and how far back a search got that was cut short."""
-    in_period = entries.Filter(since=wanted.since, before=wanted.before).conditions()
-    newest = select(record.c.id, record.c.at_ms).where(*in_period).order_by(record.c.id.desc())
-    edge = db.execute(newest.offset(_SEARCHED_ENTRIES).limit(1)).first()
+    edge = stretches.edge(db, LIMITS.page_entries, wanted.since, wanted.before)
     found = entries.list_items(db, replace(wanted, first=edge.id if edge else 0))[::-1]
     if len(found) > PAGE_SIZE:
         return {"items": found[:PAGE_SIZE], "older": found[PAGE_SIZE - 1]["entry"], "reached": None}
@@ -46,7 +35,7 @@ async def log(visit: Visit) -> web.Response:
     if agent:
         viewer.require_sight(agent)
     try:
-        wanted = _Stretch(
+        wanted = stretches.Stretch(
             agents=[agent] if agent else None if viewer.sees_all else viewer.agents,
             actor=actor,
             action=action,
@@ -65,7 +54,7 @@ async def log(visit: Visit) -> web.Response:
     )
 
 
-@page("/record/(?P<call>[0-9]{1,19})")
+@page("/record/([0-9]{1,19})")
 async def call(visit: Visit, call_id: str) -> web.Response:
     await visit.store.flush()
     found = await visit.store.read(lambda db: entries.find_call(db, min(int(call_id), 2**63 - 1)))

@@ -15,22 +15,26 @@ function localiseTimes(within) {
   }
 }
 
-async function get(address) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(10000) });
+async function get(address, timeout = 10000) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(timeout) });
   if (response.redirected) location.assign(location.pathname + location.search); // The session has ended.
   if (!response.ok) throw new Error(`${address} answered ${response.status}`);
   return response;
 }
 
-// Only a part that holds no form is ever replaced, so nobody decides on values that changed under their finger.
-async function redraw(region) {
-  const page = new DOMParser().parseFromString(await (await get(region.dataset.live)).text(), "text/html");
-  const fresh = page.querySelector("[data-live]");
-  if (!fresh) return;
-  const focused = region.contains(document.activeElement) && document.activeElement.id;
-  localiseTimes(fresh);
-  region.replaceChildren(...fresh.childNodes);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+// A `.part` never holds a form or the values that one decides on, so those cannot change under a finger.
+async function redraw(address, timeout) {
+  const page = new DOMParser().parseFromString(await (await get(address, timeout)).text(), "text/html");
+  localiseTimes(page);
+  for (const part of document.querySelectorAll(".part")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || fresh.innerHTML === part.innerHTML) continue;
+    const focused = part.contains(document.activeElement) && document.activeElement.id;
+    const scrolled = part.querySelector(".tabs")?.scrollLeft;
+    part.replaceChildren(...fresh.childNodes);
+    part.querySelector(".tabs")?.scrollTo(scrolled, 0);
+    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  }
 }
 
 function keepCurrent() {
@@ -47,7 +51,7 @@ function keepCurrent() {
     count.hidden = !pulse.waiting;
     document.title = pulse.waiting ? `(${pulse.waiting}) ${TITLE}` : TITLE;
     if (region && !document.hidden && (pulse.mark !== mark || "often" in region.dataset || asked - drawn > REDRAW_MS)) {
-      await redraw(region);
+      await redraw(region.dataset.live);
       [mark, drawn] = [pulse.mark, asked];
     }
   }
@@ -100,4 +104,6 @@ const current = sections?.querySelector("[aria-current]");
 if (current) sections.scrollLeft = current.offsetLeft - (sections.clientWidth - current.clientWidth) / 2;
 
 localiseTimes(document);
+const later = document.querySelector("[data-later]");
+if (later) redraw(later.dataset.later, 300000).catch(() => {}); // Its link remains.
 if (document.body.dataset.pulse) keepCurrent();
