@@ -9,7 +9,7 @@ from pathlib import Path
 from remit.store.opening import open_store
 from remit.store.transaction import READING, WRITING, Transaction
 
-_WORDS = "answer ticket customer refund order invoice check before after always never polite brief escalate".split()  # noqa: SIM905
+WORDS = "answer ticket customer refund order invoice check before after always never polite brief escalate".split()  # noqa: SIM905
 
 
 def wide_plugin(actions: int) -> dict[str, object]:
@@ -31,7 +31,7 @@ def agents(count: int, seed: int = 1, actions: int = 200) -> dict[str, str]:
     files = {}
     for number in range(count):
         lines = [f"title: Agent {number}", "owner: ben", "roles: [ticket-reader]", "instructions: |"]
-        lines += [f"  {' '.join(luck.choices(_WORDS, k=12))}." for _ in range(10)]
+        lines += [f"  {' '.join(luck.choices(WORDS, k=12))}." for _ in range(10)]
         picked = luck.sample(range(actions // 2), 18)
         lines += ["allow:", "  - helpdesk.refund", f"  - wide.get_{luck.randint(1, 9)}*"]
         lines += [f"  - wide.{luck.choice(['get', 'set'])}_{each}" for each in picked[:14]]

@@ -19,10 +19,12 @@ REMIT = str(Path(sys.executable).with_name("remit"))
 class Site:
     """The example repository with its helpdesk at `target_url`, and no rate limit on `support`."""
 
-    def __init__(self, folder: Path, target_url: str) -> None:
+    def __init__(self, folder: Path, target_url: str, database: str = "") -> None:
         self.repo, self.state, self.port = folder / "config", folder / "state", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = os.environ | {"SOPS_AGE_KEY_FILE": str(folder / "age.txt"), "REMIT_URL": self.url}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed Remit is compiled.
+        self.env |= {"REMIT_DATABASE": database} if database else {}
         self.repo.mkdir(parents=True)
         self.remit("init")
         support = (self.repo / "agents/support.yaml").read_text().replace("limits:\n  calls_per_minute: 600\n", "")

@@ -27,7 +27,8 @@ def _program(name):
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, durable=False):
+        self._tuning = [] if durable else ["fsync=off", "shared_buffers=32MB"]
         initdb, self._server = _program("initdb"), _program("postgres")
         # The server refuses to run as root, and pytest's folders are closed to other users.
         self._folder = Path(tempfile.mkdtemp(prefix="remit-postgres-"))
@@ -44,7 +45,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "shared_buffers=32MB"]
+        settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *self._tuning]
         command = [self._server, "-D", "data", "-p", str(self.port), *(f"--{setting}" for setting in settings)]
         with (self._folder / "log").open("ab") as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, **self._as_user)
