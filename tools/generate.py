@@ -1,14 +1,16 @@
 """Write the files that are derived from the source: the JSON Schemas and the reference pages."""
 
+import dataclasses
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from remit.cli.main import remit
 from remit.config.files import MODELS
+from remit.limits import Limits
 
 ROOT = Path(__file__).parents[1]
 SCHEMA_NAMES = {"remit": "remit", "lock": "catalogue-lock", "tests": "policy-tests"}
@@ -25,6 +27,7 @@ def generated() -> dict[str, str]:
     }
     files["docs/reference/config.md"] = "\n".join(config_page(schemas))
     files["docs/reference/cli.md"] = "\n".join(cli_page())
+    files["docs/reference/limits.md"] = "\n".join(limits_page())
     return {path: text.rstrip() + "\n" for path, text in files.items()}
 
 
@@ -71,10 +74,17 @@ def type_of(schema: dict[str, Any]) -> str:
     return f"like `{schema['examples'][0]}`" if "examples" in schema else "CEL" if isinstance(kind, list) else kind
 
 
+def limits_page() -> Iterator[str]:
+    yield f"# Limits\n\n{NOTICE}\n\nSet a variable in the environment of `remit` to change its limit. Its name gives the unit."
+    yield "\n| Variable | Default | Bounds |\n| --- | --- | --- |"
+    for limit in dataclasses.fields(Limits):
+        yield f"| `REMIT_LIMIT_{limit.name.upper()}` | {limit.default:,} | {get_args(limit.type)[1]} |"
+
+
 def cli_page() -> Iterator[str]:
     yield f"# Commands\n\n{NOTICE}\n"
     yield "Commands that talk to a controller read `REMIT_URL` and `REMIT_TOKEN`, or else what `remit login` saved."
-    yield "The exit status is 0 for done, 1 for refused or problems found, 2 for wrong usage and 3 for parked."
+    yield "The exit status is 0 for done, 1 for refused or problems found, 2 for wrong usage and 3 for what waits for a person."
     yield "Prompts appear only on a terminal, and an id can be shortened to its first characters."
     yield from commands_under(click.Context(remit, info_name="remit", terminal_width=110, max_content_width=110))
 

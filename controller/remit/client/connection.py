@@ -48,13 +48,14 @@ class Connection:
     def from_environment(cls) -> Self:
         """From REMIT_URL and REMIT_TOKEN or REMIT_TOKEN_FILE, or else what `remit login` saved."""
         url, token = os.environ.get("REMIT_URL", "").rstrip("/"), os.environ.get("REMIT_TOKEN", "")
-        if not token:
-            if file := os.environ.get("REMIT_TOKEN_FILE"):
-                return cls._following(url or DEFAULT_URL, Path(file))
-            with contextlib.suppress(FileNotFoundError, ValueError, KeyError):
+        file = None if token else os.environ.get("REMIT_TOKEN_FILE")
+        if not (url and (token or file)):
+            with contextlib.suppress(OSError, ValueError, KeyError):
                 saved = json.loads(login_file().read_bytes())
                 if url in ("", saved["url"]):  # A saved token goes only to the controller that it is for.
-                    url, token = saved["url"], saved["token"]
+                    url, token = saved["url"], token or saved["token"]
+        if file:
+            return cls._following(url or DEFAULT_URL, Path(file))
         if not token:
             raise Unauthenticated("there is no token; set REMIT_TOKEN (and REMIT_URL), or run `remit login`")
         return cls(url or DEFAULT_URL, token)
