@@ -75,7 +75,8 @@ def type_of(schema: dict[str, Any]) -> str:
 
 
 def limits_page() -> Iterator[str]:
-    yield f"# Limits\n\n{NOTICE}\n\nSet a variable in the environment of `remit` to change its limit. Its name gives the unit."
+    yield f"# Limits\n\n{NOTICE}\n"
+    yield "Set a variable in the environment of `remit` to change its limit. Its name gives the unit."
     yield "\n| Variable | Default | Bounds |\n| --- | --- | --- |"
     for limit in dataclasses.fields(Limits):
         yield f"| `REMIT_LIMIT_{limit.name.upper()}` | {limit.default:,} | {get_args(limit.type)[1]} |"
@@ -84,7 +85,8 @@ def limits_page() -> Iterator[str]:
 def cli_page() -> Iterator[str]:
     yield f"# Commands\n\n{NOTICE}\n"
     yield "Commands that talk to a controller read `REMIT_URL` and `REMIT_TOKEN`, or else what `remit login` saved."
-    yield "The exit status is 0 for done, 1 for refused or problems found, 2 for wrong usage and 3 for what waits for a person."
+    yield "The exit status is 0 for done, 1 for refused or problems found, 2 for wrong usage"
+    yield "and 3 for what waits for a person."
     yield "Prompts appear only on a terminal, and an id can be shortened to its first characters."
     yield from commands_under(click.Context(remit, info_name="remit", terminal_width=110, max_content_width=110))
 

@@ -34,7 +34,7 @@ class Limits:
     key_set_outage_seconds: Annotated[int, "Their age while the issuer is away"] = 86_400
     sign_in_seconds: Annotated[int, "Finishing a company sign-in"] = 600
     sign_in_link_seconds: Annotated[int, "Using a one-time console link"] = 900
-    page_entries: int = 200_000
+    page_entries: Annotated[int, "Entries of the record that one query scans at a time"] = 200_000
     session_seconds: Annotated[int, "A console session"] = 7 * 86_400
     mcp_start_seconds: Annotated[int, "Starting an MCP server, and one listing"] = 60
     mcp_trust_seconds: Annotated[int, "The age of the listing that an MCP call relies on"] = 10
