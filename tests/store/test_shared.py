@@ -12,7 +12,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.exc import DBAPIError
 
 from remit.errors import Invalid, Unavailable
-from remit.store import schema, store
+from remit.store import schema
 from remit.store.opening import open_store
 from remit.store.transaction import EVENT
 from remit.store.verification import verify
@@ -32,16 +32,15 @@ def on_two(postgres, tmp_path):
     return lambda scenario: asyncio.run(run(scenario))
 
 
-def test_a_signal_wakes_a_waiter_on_another_replica_without_polling(on_two, monkeypatch):
+def test_a_signal_wakes_a_waiter_on_another_replica_without_polling(on_two):
     async def scenario(one, two):
-        monkeypatch.setattr(store, "_POLL_SECONDS", 600)
         checks = []
 
         async def check():
             checks.append(1)
             return len(checks) > 1 or None
 
-        waiting = asyncio.create_task(two.until("topic with spaces", check, 600))
+        waiting = asyncio.create_task(two.until("topic with spaces", check, 600, poll=600))
         while not waiting.done():
             await one.write(lambda tx: tx.signal("topic with spaces"))
             await asyncio.sleep(0.05)
@@ -138,6 +137,7 @@ def test_mistakes_in_the_options_are_named_and_start_no_second_store(postgres, t
     start("second", url, key_file=tmp_path / "saved.key")
     assert key.strip() not in str(sql(url, "SELECT * FROM control, lanes"))
     (tmp_path / "empty.key").touch()
+    sql(url, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
     for state, place, key_file, message in [
         ("second", url, None, "REMIT_RECORD_KEY_FILE"),
         ("second", url, tmp_path / "plain/record.key", "not the key of this store"),
@@ -145,6 +145,7 @@ def test_mistakes_in_the_options_are_named_and_start_no_second_store(postgres, t
         ("first", None, None, "give --database"),
         ("plain", url, None, "remit migrate"),
         ("fourth", "mysql://db/remit", None, "postgresql://"),
+        ("fourth", postgres.url("latin"), None, "--encoding UTF8"),
         ("fourth", "remit", None, "postgresql://"),
     ]:
         with pytest.raises(Invalid, match=message):

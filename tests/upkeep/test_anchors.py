@@ -88,3 +88,15 @@ def test_a_remote_that_refuses_anchors_raises_an_alert_until_it_takes_one(unstar
     assert alert["title"] == "The record cannot be anchored"
     hook.unlink()
     eventually(lambda: anchor_refs(world) and not world.inbox())
+
+
+def test_a_real_forge_keeps_anchors_and_its_token_is_not_noted(unstarted, gitea):
+    world = unstarted
+    world.commit()
+    world.source = gitea.clone_url(gitea.create_repo())
+    world.git("push", "--quiet", world.source, "main")
+    ref = world.start().cli_json("log", "anchor")["ref"]
+    assert ref in world.git("ls-remote", world.source)
+    assert not [path for path in world.state.rglob("*") if path.is_file() and gitea.token.encode() in path.read_bytes()]
+    shutil.rmtree(world.state / "anchors.git")
+    assert world.cli_json("log", "verify", *store_options(world), "--repo", world.source)["anchor"]["time"]

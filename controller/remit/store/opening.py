@@ -10,7 +10,6 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from sqlalchemy import select, update
-from sqlalchemy.exc import DBAPIError
 
 from remit.errors import Invalid, NotFound, RemitError, Unavailable
 from remit.store.chain import Chain, load_chain
@@ -35,7 +34,7 @@ async def open_store(
     """The store under `state`, or at `url`. A controller has the folder to itself; commands may work beside it."""
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(state) if controller else contextlib.nullcontext():
-        with opening():
+        with _naming_faults():
             database = database_of(state, url)
             database.migrate()
             chain = _join(database, key_path(state, key_file))
@@ -60,7 +59,7 @@ def open_existing(state: Path, url: str | None, key_file: Path | None = None) ->
     """A store to read from. Nothing is made if there is none."""
     if not url and not (state / DATABASE_FILE).exists() and not (state / REPLICA_FILE).exists():
         raise NotFound(f"there is no store in {state}; give the --state of `remit serve`, or a backup")
-    with opening():
+    with _naming_faults():
         database = database_of(state, url)
         try:
             if not (key_id := database.key_id()):
@@ -72,10 +71,13 @@ def open_existing(state: Path, url: str | None, key_file: Path | None = None) ->
 
 
 @contextlib.contextmanager
-def opening() -> Iterator[None]:
+def _naming_faults() -> Iterator[None]:
     try:
         yield
-    except DBAPIError as error:
+    except Exception as error:
+        # Bulk reads and writes go to the driver directly, and so do their errors.
+        if type(getattr(error, "orig", error)).__module__.partition(".")[0] not in ("sqlite3", "psycopg"):
+            raise
         raise Unavailable(f"cannot use the store: {cause_of(error)}") from None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import Engine, event
 
+from remit.errors import Invalid
 from remit.limits import LIMITS
 from remit.store.database import Database, without_nul
 
@@ -68,6 +69,9 @@ def prepare(engine: Engine, database: Database) -> None:
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: Any, options: dict[str, Any]) -> Impatient:
         connection = Impatient.connect(*arguments, **_CLIENT_SETTINGS | options)
+        if (encoding := connection.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
+            connection.close()
+            raise Invalid(f"{database} is in {encoding}, which cannot hold all text; make one with --encoding UTF8")
         connection.database, connection.patience = database, LIMITS.database_seconds
         connection.execute(_SESSION_SETTINGS)
         del connection.patience

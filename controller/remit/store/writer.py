@@ -67,13 +67,15 @@ class Writer:
             try:
                 if self._database.shared:
                     self._hold_lane(self._db)
+                self._newest_id = max([self._newest_id, *lanes.heads(self._db).values()])
+                self._cursor: Any = self._db.connection.cursor()
             except BaseException:
                 self._disconnect()
                 raise
             self.connections += 1
-            adrift = lanes.adrift_sql(self.lane) if self._database.shared else "NULL"
+            others = f"(SELECT max(last_id) FROM lanes), {lanes.adrift_sql(self.lane)}"
             self._read_head = (
-                f"SELECT last_id, link, open_from, epoch, (SELECT max(last_id) FROM lanes), {adrift} "
+                f"SELECT last_id, link, open_from, epoch, {others if self._database.shared else 'last_id, NULL'} "
                 f"FROM lanes, control WHERE lane = {self.lane}"
             )
             write_head = f"UPDATE lanes SET last_id = ?, link = ?, open_from = ?, batch = ? WHERE lane = {self.lane}"
@@ -99,7 +101,7 @@ class Writer:
         """
         try:
             cursor, tx, head = self._or_reconnect(self._begin, self._begin)
-            results = [self._run(tx, job) for job in jobs]
+            results = self._run(tx, jobs)
             self.unconfirmed = self._finish(cursor, tx, *head)
         except Exception:
             self._disconnect()
@@ -149,8 +151,7 @@ class Writer:
         return instead()
 
     def _begin(self) -> tuple[Any, Transaction, tuple[int, bytes, int]]:
-        db = self.connect()
-        cursor: Any = db.connection.cursor()
+        db, cursor = self.connect(), self._cursor
         cursor.execute(self._database.begin)
         last_id, link, open_from, epoch, newest, adrift = cursor.execute(self._read_head).fetchone()
         if self._controls is None or self._controls.epoch != epoch:
@@ -160,16 +161,18 @@ class Writer:
         tx = Transaction(self._database, db, after, self._controls, self.open_calls or (), adrift or ())
         return cursor, tx, (last_id, link, open_from)
 
-    def _run(self, tx: Transaction, job: Job) -> Any:
-        try:
-            result = tx.run(job)
-        except Exception as error:
-            if self._database.is_outage(error):
-                raise
-            result = error
-        if tx.ran_sql and not tx.connected:  # The job swallowed the error.
-            raise Unavailable("the connection was lost")
-        return result
+    def _run(self, tx: Transaction, jobs: Sequence[Job]) -> list[Any]:
+        results = []
+        for job in jobs:
+            try:
+                results.append(tx.run(job))
+            except Exception as error:
+                if self._database.is_outage(error):
+                    raise
+                results.append(error)
+            if tx.ran_sql and not tx.connected:  # The job swallowed the error.
+                raise Unavailable("the connection was lost")
+        return results
 
     def _finish(self, cursor: Any, tx: Transaction, last_id: int, link: bytes, open_from: int) -> _Commit | None:
         """None if the batch changed nothing."""
@@ -195,8 +198,13 @@ class Writer:
     def _still_open(self, entries: list[Entry]) -> set[int] | None:
         if self.open_calls is None:
             return None
-        started = self.open_calls.union([entry[0] for entry in entries if entry[6] in STARTED])
-        return started.difference([entry[9] for entry in entries])
+        still_open = self.open_calls.copy()
+        for entry in entries:
+            if entry[9]:
+                still_open.discard(entry[9])
+            elif entry[6] in STARTED:
+                still_open.add(entry[0])
+        return still_open
 
     def _insert(self, cursor: Any, link: bytes, entries: list[Entry]) -> tuple[bytes, bytes]:
         # One statement for many rows: executemany gives up the interpreter lock for each, and waits to get it back.
@@ -227,6 +235,8 @@ class Writer:
     def _disconnect(self) -> None:
         """Drop the connection, which rolls back whatever it had begun."""
         if self._db is not None:
+            with contextlib.suppress(Exception):
+                self._cursor.close()
             with contextlib.suppress(Exception):
                 self._db.invalidate()
                 self._db.close()

@@ -74,10 +74,16 @@ class Upkeep:
         return anchors.Anchors(self._state / anchors.FOLDER, self._mirror.source, self._store.chain)
 
     async def verify(self, head: str = "", progress: Progress | None = None) -> dict[str, Any]:
+        def note(done: int, total: int) -> None:
+            if self._store.stopping:
+                raise Unavailable("the controller is stopping; verify again")
+            if progress:
+                progress(done, total)
+
         async with self._anchoring:
             anchor = await asyncio.to_thread(lambda: self._anchors.newest())
         await self._store.flush()
-        return await asyncio.to_thread(checking.check, self._store.database, self._store.chain, anchor, head, progress)
+        return await asyncio.to_thread(checking.check, self._store.database, self._store.chain, anchor, head, note)
 
     async def anchor_now(self, operator: Operator, accept_loss: str = "") -> dict[str, Any]:
         """`accept_loss` explains why anchored entries are gone. They are then no longer looked for."""

@@ -82,8 +82,8 @@ async def verify_with_progress(
     reached: dict[str, int] = {}
 
     def note(done: int, total: int) -> None:
-        if request.transport is None or controller.store.stopping:
-            raise Unavailable("the controller is stopping; verify again")
+        if request.transport is None:
+            raise Unavailable("nobody waits for the result")
         reached.update(done=done, total=total)
 
     response, verifying = await _lines(request), asyncio.create_task(controller.upkeep.verify(anchor, note))
