@@ -133,7 +133,7 @@ class Proposals:
         found.sort(key=lambda proposal: (proposal.status not in LIVE, -proposal.created_at))
         return [each.summary() for each in found if viewer.may_see(agent=each.agent, system=each.system)]
 
-    async def show(self, viewer: Operator, start: str) -> dict[str, Any]:
+    async def show(self, viewer: Operator, start: str, *, replay: bool = True) -> dict[str, Any]:
         """The diff against the running version, the change in access, staleness, and a replay of recorded calls."""
         context = self._context
         proposal, running = await self._find(viewer, start), context.reconciler.deployment
@@ -143,7 +143,7 @@ class Proposals:
             asking = asyncio.to_thread(has_moved, context.mirror, proposal)
             view["moved"] = bool(await context.briefly(asking, _FORGE_SECONDS))
         return view | await asyncio.to_thread(
-            views.for_viewer, context.changes, context.store, proposal, running, viewer
+            views.for_viewer, context.changes, context.store, proposal, running, viewer, replay
         )
 
     async def accept(self, operator: Operator, start: str, commit: str, against: str = "") -> dict[str, Any]:

@@ -69,7 +69,7 @@ def describe(changes: Changes, proposal: Proposal, running: Deployment, head: st
 
 
 def for_viewer(
-    changes: Changes, store: Store, proposal: Proposal, running: Deployment, viewer: Operator
+    changes: Changes, store: Store, proposal: Proposal, running: Deployment, viewer: Operator, with_replay: bool
 ) -> dict[str, Any]:
     """What they may do with it, and a replay of the recorded calls that they may see."""
     from remit.proposals.replay import replay
@@ -84,7 +84,9 @@ def for_viewer(
     agents, since = agents_in(files), time.time() - REPLAY_DAYS * 86400
     if not viewer.sees_all:
         agents = [name for name in viewer.agents if agents is None or name in agents]
-    replayed = None if agents == [] else store.read_now(lambda db: replay(db, running.policy, proposed, since, agents))
+    replayed = None
+    if with_replay and agents != []:
+        replayed = store.read_now(lambda db: replay(db, running.policy, proposed, since, agents))
     try:
         require_authority(viewer, running.policy, proposed, files)
     except Forbidden:
