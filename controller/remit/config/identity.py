@@ -39,7 +39,7 @@ def _protected(url: str) -> str:
     return url
 
 
-def _values(given: object) -> list[str]:
+def _values(given: Any) -> list[str]:
     values = given if isinstance(given, list) else [given]
     if not values or not all(isinstance(value, str) and value for value in values):
         raise ValueError("give text in quotes, or a list of texts of which any one will do")
@@ -67,7 +67,9 @@ def _public(key: dict[str, Any]) -> dict[str, Any]:
 ProviderUrl = Annotated[WebUrl, AfterValidator(_protected)]
 Text = Annotated[str, Field(min_length=1)]
 ClaimValues = Annotated[
-    list[str], PlainValidator(_values), WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})
+    list[str],
+    PlainValidator(_values),
+    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}),
 ]
 
 

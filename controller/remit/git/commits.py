@@ -57,13 +57,25 @@ def make_commit(repository: pygit2.Repository, parents: Sequence[str], files: Fi
     writer = pygit2.Signature(author, f"{author}@remit.invalid")
     committer = pygit2.Signature("Remit", COMMITTER_EMAIL)
     tree = tree_with(repository, parents[0], files)
-    content = repository.create_commit_string(writer, committer, text, tree, list(parents))
-    if _SIGNING_KEY in repository.config:
-        signature = sign(content.encode(), Path(repository.config[_SIGNING_KEY]))
-        return str(repository.create_commit_with_signature(content, signature.rstrip("\n")))
-    if _MUST_SIGN in repository.config and not proposes(text, len(parents)):
+    if _MUST_SIGN in repository.config and _SIGNING_KEY not in repository.config and not proposes(text, len(parents)):
         raise RemitError("nothing was written: commits must be signed here; start `remit serve` with --signing-key")
-    return str(repository.odb.write(ObjectType.COMMIT, content.encode()))
+    return write_commit(repository, writer, committer, text, tree, parents)
+
+
+def write_commit(
+    repository: pygit2.Repository,
+    author: pygit2.Signature,
+    committer: pygit2.Signature,
+    text: str,
+    tree: pygit2.Oid,
+    parents: Sequence[str],
+) -> str:
+    """Signed, if the repository has a signing key."""
+    content = str(repository.create_commit_string(author, committer, text, tree, list(parents)))
+    if _SIGNING_KEY not in repository.config:
+        return str(repository.odb.write(ObjectType.COMMIT, content.encode()))
+    signature = sign(content.encode(), Path(str(repository.config[_SIGNING_KEY])))
+    return str(repository.create_commit_with_signature(content, signature.rstrip("\n")))
 
 
 def sign_from_now_on(repository: pygit2.Repository, key: Path | None, *, required: bool) -> None:

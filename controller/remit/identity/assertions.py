@@ -4,6 +4,7 @@ So the record, `remit token revoke`, replicas and the path of a call need to kno
 """
 
 import hashlib
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -89,7 +90,7 @@ def redeem(
         raise Unavailable("the active commit has just changed; try again")
     issuer = f"oidc:{_shown(claims['iss'])}"
     made = tokens.issue(tx, assertion.kind, name, issuer, ttl, value=value, subject=_shown(claims["sub"]))
-    row = {"once": assertion.once, "trust": assertion.trust, "claims": claims, "expires_at": tx.now + ttl}
+    row = {"once": assertion.once, "trust": assertion.trust, "claims": json.dumps(claims), "expires_at": tx.now + ttl}
     tx.execute(insert(table).values(token=made["id"], **row))
     _forget_expired(tx)
     return made
@@ -111,6 +112,6 @@ def revoke_unmapped(tx: Transaction, deployment: Deployment, _: Names) -> None:
         .where(table.c.expires_at > tx.now, held.c.revoked_at.is_(None))
     )
     for row in tx.execute(live).all():
-        if _names_for(deployment.config.settings, row.kind, row.trust, row.claims) != {row.name}:
+        if _names_for(deployment.config.settings, row.kind, row.trust, json.loads(row.claims)) != {row.name}:
             which = (held.c.id == row.id) | (held.c.parent == row.id)
             tokens.revoke(tx, which, OWN_SYSTEM, reason="a commit removed its mapping")

@@ -29,6 +29,7 @@ class Verified:
 def unverified_claims(token: str) -> Json:
     """Good only for choosing whose keys to check it with."""
     try:
+        jwt.get_unverified_header(token)
         return jwt.decode(token, options={"verify_signature": False})
     except (jwt.PyJWTError, ValueError, RecursionError):
         raise Unauthenticated("this is neither a token of Remit's nor a well-formed JWT; copy it again") from None

@@ -1,6 +1,7 @@
 """Asking an identity provider for its endpoints and keys, and remembering the answers."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import time
@@ -11,6 +12,7 @@ from typing import Any
 import httpx
 import orjson
 
+from remit.config.fields import origin_of
 from remit.config.identity import is_protected
 from remit.errors import Unavailable
 from remit.limits import LIMITS
@@ -38,7 +40,7 @@ async def ask(method: str, url: str, **options: Any) -> tuple[int, Json]:
         answer = orjson.loads(body)
     except TimeoutError:
         raise Unavailable(f"{url} did not answer in time; {LIMITS.describe('identity_seconds')}") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         cause = error if isinstance(error, httpx.ConnectError) else type(error).__name__
         raise Unavailable(f"cannot reach the identity provider at {url} ({cause})") from None
     except orjson.JSONDecodeError:
@@ -71,11 +73,9 @@ class Providers:
 
     async def endpoint(self, issuer: str, name: str) -> str:
         url = (await self.discover(issuer)).get(name)
-        try:
-            if isinstance(url, str) and url.isprintable() and is_protected(url):
+        with contextlib.suppress(ValueError, httpx.InvalidURL):
+            if isinstance(url, str) and is_protected(url) and origin_of(url) and httpx.URL(url).host:
                 return url
-        except ValueError:
-            pass
         raise Unavailable(f"the discovery document of {issuer} gives no https:// URL as `{name}`")
 
     async def keys(self, issuer: str, jwks_url: str | None, *, again: bool = False) -> list[Json]:

@@ -16,9 +16,11 @@ from remit.text import format_duration
 
 async def admit(token: str, deployment: Deployment, providers: Providers, store: Store) -> tokens.Caller | None:
     settings = deployment.config.settings
-    issuer = jwts.unverified_claims(token).get("iss")
+    claimed = jwts.unverified_claims(token)
     refusal = Unauthenticated("the JWT's issuer is not trusted; add it under `workloads` in remit.yaml")
-    for workload in [workload for workload in settings.workloads.values() if workload.issuer == issuer]:
+    candidates = [workload for workload in settings.workloads.values() if workload.issuer == claimed.get("iss")]
+    # The last refusal is the one that is told, so the entries for the JWT's own audience go last.
+    for workload in sorted(candidates, key=lambda workload: workload.audience in str(claimed.get("aud"))):
         try:
             assertion = await _verified(token, workload, providers)
             name = holder_of(deployment.config, assertion)

@@ -77,7 +77,8 @@ class Metrics:
         systems = [system for system in running.readiness() if system["enabled"]]
         ready = (({"system": system["name"]}, int(system["ready"])) for system in systems)
         yield _family("remit_system_ready", "1 if the enabled system can be called.", ready)
-        yield _gauge("remit_calls_in_flight", "Calls that await their outcome.", len(self._store.writer.open_calls))
+        in_flight = len(self._store.writer.open_calls or ())
+        yield _gauge("remit_calls_in_flight", "Calls that await their outcome.", in_flight)
         yield _family("remit_build_info", "The version of Remit.", [({"version": __version__}, 1)])
         yield _gauge("process_start_time_seconds", "When the process started, in Unix time.", self._started_at)
         yield _family("process_cpu_seconds_total", "CPU time used.", [({}, time.process_time())], "counter")

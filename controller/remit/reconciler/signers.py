@@ -9,6 +9,7 @@ the merged side of a signed merge.
 
 import asyncio
 import codecs
+import os
 import time
 from collections.abc import Container
 from pathlib import Path
@@ -100,5 +101,5 @@ def set_up_signing(mirror: Mirror, store: Store, allowed_signers: Path | None, k
 def _within(file: Path, source: Path) -> bool:
     checkout = source.parent if source.name == ".git" else source
     # A link counts on both sides: a commit could re-point one that lies in the checkout.
-    places = [file.resolve(), *(folder.resolve() for folder in file.parents)]
+    places = [file.resolve(), *(folder.resolve() for folder in Path(os.path.normpath(file)).parents)]
     return source.exists() and any(place.is_relative_to(checkout.resolve()) for place in places)

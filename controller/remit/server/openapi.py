@@ -106,7 +106,7 @@ def _successes(route: Route) -> Json:
     for kind in get_args(returned) if type(None) in get_args(returned) else [returned]:
         if kind in (None, type(None)):
             responses["204"] = {"description": "Nothing."}
-        elif shape := {dict: "object", list: "array"}.get(get_origin(kind)):  # type: ignore[arg-type]
+        elif shape := {dict: "object", list: "array"}.get(get_origin(kind)):
             responses["200"] = _json("Done.", {"type": shape})
         else:
             responses["200"] = {"description": "As the description says.", "content": {"*/*": {}}}
