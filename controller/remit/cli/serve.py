@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from remit.cli.common import Seconds
+from remit.cli.footprint import slim_down
 from remit.cli.upkeep import schedule_from, serve_options
 from remit.errors import Invalid, RemitError
 
@@ -61,6 +62,7 @@ def serve(
     **upkeep: Any,
 ) -> None:
     """Run the controller."""
+    slim_down()
     import uvloop
 
     from remit.monitoring.logs import start_logging

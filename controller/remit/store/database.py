@@ -131,6 +131,7 @@ def _sqlite(file: Path, options: dict[str, Any]) -> Engine:
 def _make_durable(connection: Any, _: object) -> None:
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "journal_size_limit=67108864"):
         connection.execute(f"PRAGMA {pragma}")
+    connection.execute("PRAGMA cache_size=-256")  # In kB. Each connection has its own, above the system's cache.
 
 
 def _revision(db: Connection) -> str | None:

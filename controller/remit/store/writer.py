@@ -23,7 +23,8 @@ from remit.store.transaction import STARTED, Entry, Transaction
 log = logging.getLogger(__name__)
 
 Job = Callable[[Transaction], Any]
-_ROWS_PER_INSERT = 128
+_ROWS_PER_INSERT = 64
+_ROWS_STEP = 4
 _COLUMNS = len(record.columns)
 _AT_ONCE_SECONDS = 1
 _TOPIC_CHARACTERS = 1000
@@ -214,6 +215,8 @@ class Writer:
                 entry_hash, link = self._chain.extend(link, entry)
                 values += entry
                 values.append(entry_hash)
+            # Each size is a prepared statement of its own, at 2 kB a row, so empty rows round it up.
+            values += [0] * (-len(values) % (_ROWS_STEP * _COLUMNS))
             cursor.execute(_insert_rows(len(values) // _COLUMNS), values)
         return entry_hash, link
 
@@ -246,4 +249,5 @@ class Writer:
 @functools.cache
 def _insert_rows(count: int) -> str:
     row = f"({','.join('?' * _COLUMNS)})"
-    return f"INSERT INTO record ({','.join(record.columns.keys())}) VALUES {','.join([row] * count)}"
+    rows = f"SELECT * FROM (VALUES {','.join([row] * count)}) WHERE column1"
+    return f"INSERT INTO record ({','.join(record.columns.keys())}) {rows}"

@@ -14,7 +14,6 @@ from remit.targets.credentials import Credential, Credentials, Unusable, Vault, 
 from remit.targets.http import HttpTarget
 from remit.targets.installed import installed_plugin
 from remit.targets.mcp.target import McpTarget
-from remit.targets.oauth import OAuth, OAuthTarget
 from remit.targets.python import PythonTarget
 from remit.targets.target import NotReady, Target
 
@@ -86,11 +85,15 @@ def _target_for(installation: Installation, store: Store) -> Target:
         env = {name: fill(value, secrets) for name, value in system.spec.env.items()}
         return McpTarget(system, env, Credentials(Credential(), redactor))
     if auth.type == "oauth2":
+        from remit.targets.oauth import OAuth, OAuthTarget
+
         credentials: Credentials = OAuth(system, secrets, redactor, store)
+        if protocol == "http":
+            return OAuthTarget(system, credentials)
     elif protocol == "http":
         return HttpTarget(system, static_credential(auth, secrets), redactor)
     else:
         credentials = Credentials(static_credential(auth, secrets), redactor)
     if protocol == "python" and (plugin := installed_plugin(system.spec.plugin)):
         return PythonTarget(system, plugin, secrets, credentials)
-    return McpTarget(system, {}, credentials) if protocol == "mcp" else OAuthTarget(system, credentials)
+    return McpTarget(system, {}, credentials)

@@ -10,8 +10,9 @@ from remit.config.fields import origin_of
 from remit.config.plugins import SECRET_REFERENCE, Auth
 from remit.config.snapshot import Config
 from remit.errors import RemitError
+from remit.secrets.apart import decrypt_all
 from remit.secrets.redaction import Redactor
-from remit.secrets.sops import Keyring, Secret
+from remit.secrets.sops import Secret
 
 BAD_CA = "its `ca_file` holds no usable certificate; commit the CA's certificate as PEM"
 
@@ -21,15 +22,15 @@ class Unusable(RemitError):
 
 
 class Vault:
-    """One commit's secrets. Decrypting may run a program, so use it from a thread."""
+    """One commit's secrets. Making one runs a program, so do that in a thread."""
 
     def __init__(self, config: Config, earlier: "Vault | None" = None) -> None:
         self._config = config
-        self._keyring: Keyring | None = None
-        current = {data for _, data in config.secrets.values()}
-        self._opened: dict[bytes, Secret] = {
-            data: secret for data, secret in (earlier._opened.items() if earlier else ()) if data in current
-        }
+        known = earlier._opened if earlier else {}
+        files = {data for _, data in config.secrets.values()}
+        closed = [data for data in files if not isinstance(known.get(data), Secret)]
+        self._opened: dict[bytes, Secret | str] = {data: known[data] for data in files.intersection(known)}
+        self._opened |= zip(closed, decrypt_all(closed), strict=True)
 
     def secret(self, system: str, name: str, origins: tuple[str, ...]) -> str:
         """The value, provided that it was deposited for all of `origins`."""
@@ -37,13 +38,8 @@ class Vault:
         if f"{system}/{name}" not in self._config.secrets:
             raise Unusable(f"the secret '{name}' is missing; {remedy}")
         path, data = self._config.secrets[f"{system}/{name}"]
-        if data not in self._opened:
-            self._keyring = self._keyring or Keyring.from_environment()
-            try:
-                self._opened[data] = self._keyring.decrypt(data)
-            except RemitError as error:
-                raise Unusable(f"{path}: {error}") from None
-        secret = self._opened[data]
+        if isinstance(secret := self._opened[data], str):
+            raise Unusable(f"{path}: {secret}")
         deposited_for = {_spelled(origin) for origin in secret.origins}
         for origin in origins:
             if origin not in deposited_for:
