@@ -26,8 +26,13 @@ def glob(pattern: str) -> re.Pattern[str]:
 
 
 def _short_form(key: str, model: type[Model]) -> BeforeValidator:
+    # Agents name the same actions, and share these: less to build, to keep, and for the garbage collector to visit.
+    @functools.lru_cache(maxsize=65536)
+    def entry_for(name: str) -> Model:
+        return model.model_validate({key: name})
+
     return BeforeValidator(
-        lambda entry: {key: entry} if isinstance(entry, str) else entry, json_schema_input_type=model | str
+        lambda entry: entry_for(entry) if isinstance(entry, str) else entry, json_schema_input_type=model | str
     )
 
 

@@ -17,10 +17,11 @@ class _Files(Mapping[str, bytes]):
 
 class CommitFiles(_Files):
     def __init__(self, repository: pygit2.Repository, commit: str) -> None:
-        self._tree = repository[commit].peel(pygit2.Tree)
+        # libgit2 keeps no large tree, and would parse a folder again for each file in it.
+        self._folders = {"": repository[commit].peel(pygit2.Tree)}
 
     def __iter__(self) -> Iterator[str]:
-        return self._walk(self._tree, "", _DEPTH)
+        return self._walk(self._folders[""], "", _DEPTH)
 
     def _walk(self, tree: pygit2.Tree, prefix: str, depth: int) -> Iterator[str]:
         for entry in tree:
@@ -30,7 +31,10 @@ class CommitFiles(_Files):
                 yield from self._walk(entry, f"{prefix}{entry.name}/", depth - 1)
 
     def __getitem__(self, path: str) -> bytes:
-        entry = self._tree[path.removeprefix("./")]
+        folder, slash, name = path.removeprefix("./").rpartition("/")
+        if folder not in self._folders and isinstance(tree := self._folders[""][folder], pygit2.Tree):
+            self._folders[folder] = tree
+        entry = self._folders[folder][name] if folder or not slash else None
         if not isinstance(entry, pygit2.Blob):
             raise KeyError(path)
         return entry.data
