@@ -1,10 +1,11 @@
 from hypothesis import given
+from hypothesis import strategies as st
 
 from remit.config.agents import EFFECTS
-from remit.policy.plan import access_fingerprint, make_plan
+from remit.policy.plan import access_fingerprint, make_plan, standings
 from remit.policy.plan_text import as_markdown, as_text
 from remit.setup.scaffold import example_files
-from tests.policy.test_rules import LISTS, as_file
+from tests.policy.test_rules import LISTS, SETTINGS, as_file
 from tests.support.configs import policy_with
 
 SUPPORT, HELPDESK = "agents/support.yaml", "plugins/helpdesk.yaml"
@@ -73,6 +74,31 @@ def test_whenever_some_call_gets_more_the_plan_says_that_it_widens(before, after
     plan = make_plan(old, new)
     assert plan.widens or all(now >= was for was, now in ranks)
     assert plan.agents or all(now == was for was, now in ranks)
+
+
+@st.composite
+def policies(draw):
+    rails = as_file(draw(LISTS))
+    files = {"agents/x.yaml": as_file(draw(LISTS)) | {"roles": ["r"]}, "roles/r.yaml": as_file(draw(LISTS))}
+    refund = draw(st.sampled_from(["", "    read_only: true\n"]))
+    added = draw(st.sampled_from(["", "  refuse: {path: /no, params: {amount: {type: number, default: 1}}}\n"]))
+    plugin = edited(HELPDESK, "  refund:\n", f"{added}  refund:\n{refund}")
+    return policy_with(files | plugin | {"remit.yaml": SETTINGS | {"ask": rails["ask"], "deny": rails["deny"]}})
+
+
+@given(policies(), policies())
+def test_a_plan_lists_exactly_the_actions_whose_standing_differs(old, new):
+    before, after = standings(old, "x"), standings(new, "x")
+    listed = {item["action"] for agent in make_plan(old, new, ["x"]).agents for item in agent["access"]}
+    assert listed == {name for name in before | after if before.get(name) != after.get(name)}
+
+
+def test_a_replay_judges_long_values_too(world):
+    for text in ("short", "long" * 2000):
+        world.call("helpdesk.reply", {"id": 1, "text": text})
+    world.write(edited(SUPPORT, "ask:\n", "ask:\n  - {action: helpdesk.reply, when: params.text.endsWith('long')}\n"))
+    [change] = world.cli_json("plan", "HEAD", "--replay")["replay"]["changes"]
+    assert (change["count"], change["after"], change["examples"][0]["params"]) == (1, "ask", "8,018 bytes of values")
 
 
 def test_plan_shows_what_merging_does_and_replays_the_record(world):

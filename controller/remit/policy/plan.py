@@ -94,41 +94,37 @@ def make_plan(old: Policy, new: Policy, agents: Collection[str] | None = None) -
     """With `agents`, only their part of it."""
     before, after = old.config, new.config
     names = sorted({*before.agents, *after.agents} if agents is None else agents)
-    same_actions = _shapes(before) == _shapes(after)
-    # Many agents have the same rules, and then the same changes.
-    known: dict[object, list[dict[str, Any]]] = {}
+    reshaped = {name for name, *_ in _shapes(before) ^ _shapes(after)}
     planned = []
     for name in names:
-        key = _rules_key(old, name), _rules_key(new, name)
-        if key not in known:
-            known[key] = [] if same_actions and key[0] == key[1] else list(_access_changes(old, new, name))
+        # Access to an action can differ only if the action does, or a rule that names it.
+        patterns = {pattern for pattern, *_ in _rule_terms(old, name) ^ _rule_terms(new, name)}
+        touched = {action.name for pattern in patterns for action in after.matching(pattern)}
+        access = list(_access_changes(old, new, name, touched | reshaped)) if touched or reshaped else []
         was, now = (config.agents[name].model if name in config.agents else None for config in (before, after))
         fields = sorted(_differences(was, now).keys() - set(EFFECTS)) if was and now else []
-        if known[key] or fields or (was is None) != (now is None):
+        if access or fields or (was is None) != (now is None):
             change = "changed" if was and now else "added" if now else "removed"
-            widens = any(item["widens"] for item in known[key])
-            planned.append({"agent": name, "change": change, "widens": widens, "fields": fields, "access": known[key]})
+            widens = any(item["widens"] for item in access)
+            planned.append({"agent": name, "change": change, "widens": widens, "fields": fields, "access": access})
     return Plan(planned, list(_other_changes(before, after)) if agents is None else [])
 
 
-def _shapes(config: Config) -> list[dict[str, Any]]:
-    return [action.facts for action in config.actions.values()]
+def _shapes(config: Config) -> set[tuple[Any, ...]]:
+    return {(name, *action.facts.values()) for name, action in config.actions.items()}
 
 
-def _rules_key(policy: Policy, agent: str) -> object:
-    if agent not in policy.config.agents:
-        return None
-    rules = policy.rules_of(agent)
-    named = any(rule.entry.when and "agent" in rule.entry.when.variables for rule in rules)
-    entries = tuple((rule.effect, rule.entry.action, rule.entry.when, rule.guard_rail, rule.role) for rule in rules)
-    return entries, agent if named else ""
+def _rule_terms(policy: Policy, agent: str) -> set[tuple[Any, ...]]:
+    rules = policy.rules_of(agent) if agent in policy.config.agents else ()
+    return {(rule.entry.action, rule.effect, rule.entry.when, rule.guard_rail) for rule in rules}
 
 
-def _access_changes(old: Policy, new: Policy, agent: str) -> Iterator[dict[str, Any]]:
-    before, after = standings(old, agent), standings(new, agent)
+def _access_changes(old: Policy, new: Policy, agent: str, actions: set[str]) -> Iterator[dict[str, Any]]:
+    before, after = old.access_to(agent, actions), new.access_to(agent, actions)
+    stays = agent in old.config.agents and agent in new.config.agents
     for name in sorted(before.keys() | after.keys()):
-        was, now = before.get(name, Standing()), after.get(name, Standing())
-        if was == now or (name in own.EVERY_AGENT_HAS and not (before and after)):
+        was, now = standing_of(before.get(name)), standing_of(after.get(name))
+        if was == now or (name in own.EVERY_AGENT_HAS and not stays):
             continue
         change = "gained" if was.effect == "deny" else "lost" if now.effect == "deny" else "moved"
         yield {

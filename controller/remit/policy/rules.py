@@ -1,7 +1,7 @@
 """Deciding a call. Deny beats ask, ask beats allow, and with no grant there is no call."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,6 +12,7 @@ from remit.config.agents import EFFECTS, Effect, RuleEntry
 from remit.config.expressions import EvaluationError, Expression
 from remit.config.files import File
 from remit.config.snapshot import Action, Config
+from remit.policy.numerals import Forms, forms_compared, in_forms
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,19 @@ class Access:
     def _fixed(self) -> Verdict:
         return self._strictest(self.rules)
 
+    @cached_property
+    def _forms(self) -> dict[Rule, Forms]:
+        operation = self.action.operation
+        return {rule: forms for rule, when in self.terms if when and (forms := forms_compared(when, operation))}
+
     def decide(self, params: dict[str, Any], settled: bool = False) -> Verdict:
         if not self.conditional:
             return self._fixed
         scope = {"params": params, "agent": self.agent, "action": self.action.facts, "settled": settled}
         matching = []
         for rule, when in self.terms:
+            if self._forms:
+                scope["params"] = in_forms(params, self._forms.get(rule, {}))
             try:
                 if when is None or when.holds(scope):
                     matching.append(rule)
@@ -143,21 +151,26 @@ class Policy:
         """Each action that one of the agent's own or its roles' rules names. Any other is denied."""
         if (known := self._access.get(agent)) is not None:
             return known
+        access = self.access_to(agent, self.config.actions.keys())
+        if agent in self.config.agents:
+            self._access[agent] = access
+        return access
+
+    def access_to(self, agent: str, actions: Set[str]) -> dict[str, Access]:
+        """The part of `access_of` that concerns these actions. It is not kept, so it suits a look at every agent."""
         if agent not in self.config.agents:
             return {}
         bearing: dict[str, list[tuple[Rule, Expression | None]]] = defaultdict(list)
-        rules = self.rules_of(agent)
-        for rule in rules:
-            for action, when in () if rule.guard_rail else self._reach(rule, agent).values():
-                bearing[action.name].append((rule, when))
+        for rule in self.rules_of(agent):
+            reach = {} if rule.guard_rail else self._reach(rule, agent)
+            for name in reach.keys() & actions:
+                bearing[name].append((rule, reach[name][1]))
         for rule in self._guard_rails:
             reach = self._reach(rule, agent)
             for name in reach.keys() & bearing.keys():
                 bearing[name].append((rule, reach[name][1]))
                 bearing[name].sort(key=lambda term: _strictest_first(term[0]))
-        access = {name: Access(agent, self.config.actions[name], bearing[name]) for name in sorted(bearing)}
-        self._access[agent] = access
-        return access
+        return {name: Access(agent, self.config.actions[name], bearing[name]) for name in sorted(bearing)}
 
     def _reach(self, rule: Rule, agent: str) -> "_Reach":
         """The actions that a rule can match. A condition that no call's values bear on is settled here, once."""

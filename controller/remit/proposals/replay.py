@@ -1,22 +1,31 @@
 """Deciding recorded calls again under another config."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from remit.errors import Invalid
 from remit.policy.plan import standing_of
-from remit.policy.rules import Policy
+from remit.policy.rules import Access, Policy
 from remit.store import record as entries
 from remit.store.schema import record
 from remit.store.transaction import CALL, STARTED
 from remit.text import format_time
 
+_PAGE = 1000
+_PAGED_CHARACTERS = 4000
+"""Longer parameters are read one call at a time, so that a page stays small."""
+_FEW_AGENTS = 100
 _EXAMPLES = 3
 _EXAMPLE_BYTES = 1000
 _RECORDED = dict.fromkeys(STARTED, "allow") | {"parked": "ask", "denied": "deny"}
+
+_Pair = tuple[str, str]
+"""An agent and an action."""
+_BeforeAndAfter = tuple[Access | None, Access | None]
 
 
 def replay(
@@ -31,26 +40,30 @@ def replay(
         select(record.c.agent, record.c.action, func.count()).where(*decided).group_by(record.c.agent, record.c.action)
     )
     counts = {(agent, action): count for agent, action, count in db.execute(pairs)}
-    affected = {pair for pair in counts if _may_differ(old, new, *pair)}
+    affected = dict(_affected(old, new, counts))
     changes: dict[tuple[str, str, str, str], dict[str, Any]] = {}
-    columns = (record.c[name] for name in ("id", "at_ms", "agent", "action", "status", "params", "detail"))
-    query = select(*columns).where(*decided, record.c.action.in_({action for _, action in affected}))
+    columns = [record.c[name] for name in ("id", "at_ms", "agent", "action", "status")]
+    short = case((func.length(record.c.params) <= _PAGED_CHARACTERS, record.c.params))
+    query = select(*columns, short, record.c.detail.contains('"settled":'))
+    query = query.where(record.c.action.in_({action for _, action in affected}))
+    if len(concerned := {agent for agent, _ in affected}) <= _FEW_AGENTS:
+        query = query.where(record.c.agent.in_(concerned))
+    query = query.where(*decided).order_by(record.c.id.desc()).limit(_PAGE)
     before = 2**63 - 1
-    while affected and (
-        page := db.execute(query.where(record.c.id < before).order_by(record.c.id.desc()).limit(2000)).all()
-    ):
+    while affected and (page := db.execute(query.where(record.c.id < before)).all()):
         before = page[-1].id
-        for call, at_ms, agent, action, status, text, detail in page:
-            if (agent, action) not in affected:
+        for call, at_ms, agent, action, status, paged, settled in page:
+            if (access := affected.get((agent, action))) is None:
                 continue
-            params, settled = orjson.loads(text or "{}"), '"settled":' in detail
-            now = _outcome(new, agent, action, params if text else None, settled)
-            if now != _RECORDED[status] and now != _outcome(old, agent, action, params if text else None, settled):
+            text = db.scalar(select(record.c.params).where(record.c.id == call)) or "" if paged is None else paged
+            params = orjson.loads(text) if text else None
+            now = _outcome(access[1], params, settled)
+            if now != _RECORDED[status] and now != _outcome(access[0], params, settled):
                 key = agent, action, _RECORDED[status], now
                 change = changes.get(key) or changes.setdefault(key, _new_change(*key))
                 change["count"] += 1
                 if len(change["examples"]) < _EXAMPLES:
-                    shown = params if len(text) <= _EXAMPLE_BYTES else f"{len(text):,} bytes of values"
+                    shown = params or {} if len(text) <= _EXAMPLE_BYTES else f"{len(text):,} bytes of values"
                     change["examples"].append({"call": str(call), "time": format_time(at_ms / 1000), "params": shown})
     return {
         "since": format_time(max(since, 0)),
@@ -64,16 +77,25 @@ def _new_change(agent: str, action: str, before: str, after: str) -> dict[str, A
     return {"agent": agent, "action": action, "before": before, "after": after, "count": 0, "examples": []}
 
 
-def _may_differ(old: Policy, new: Policy, agent: str, action: str) -> bool:
-    was, now = (policy.access_of(agent).get(action) for policy in (old, new))
+def _affected(old: Policy, new: Policy, called: Iterable[_Pair]) -> Iterator[tuple[_Pair, _BeforeAndAfter]]:
+    actions_of = defaultdict(set)
+    for agent, action in called:
+        actions_of[agent].add(action)
+    for agent, actions in actions_of.items():
+        before, after = old.access_to(agent, actions), new.access_to(agent, actions)
+        for action in actions:
+            if _may_differ(was := before.get(action), now := after.get(action)):
+                yield (agent, action), (was, now)
+
+
+def _may_differ(was: Access | None, now: Access | None) -> bool:
     if standing_of(was) != standing_of(now):
         return True
     return bool(was and now and was.action.operation.input_schema != now.action.operation.input_schema)
 
 
-def _outcome(policy: Policy, agent: str, action: str, params: dict[str, Any] | None, settled: bool) -> str:
+def _outcome(access: Access | None, params: dict[str, Any] | None, settled: bool) -> str:
     """`params` is None where the record keeps none."""
-    access = policy.access_of(agent).get(action)
     if access is None or not access.possible:
         return "deny"
     try:
