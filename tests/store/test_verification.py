@@ -10,7 +10,7 @@ import sqlite3
 
 from remit.store.opening import open_existing, open_store
 from remit.store.transaction import EVENT
-from remit.store.verification import verify
+from remit.store.verification import pages, verify
 from tests.support import processes
 from tests.support.stores import sql, store_options
 
@@ -59,17 +59,35 @@ def test_any_change_to_any_column_is_detected(tmp_path):
             assert verify(database, chain).problems, column
 
 
+def test_pages_stay_small_where_entries_are_large_and_miss_none(tmp_path):
+    sizes = [10] * 1500 + [300_000] * 30 + [3_000_000] + [10] * 1500
+
+    async def fill():
+        async with open_store(tmp_path) as store:
+            return await store.write(lambda tx: [tx.record(EVENT, "ada", "step", text="x" * size) for size in sizes])
+
+    ids = asyncio.run(fill())
+    with open_existing(tmp_path, None) as (database, _), database.snapshot() as db:
+        read = list(pages(db, database))
+    assert [row[0] for page in read for row in page] == ids and len(read) < 40
+    assert all(len(page) == 1 or sum(len(row[-2]) for row in page) <= 2_000_000 for page in read)
+
+
 def test_a_terminal_gets_a_progress_bar_and_the_result(world):
     env = world.env | {"REMIT_URL": world.url, "REMIT_TOKEN": world.token("ada"), "TERM": "xterm"}
-    for options in ((), store_options(world)):
+    for arguments, words in (
+        (["verify"], (b"Verifying", b"Intact")),
+        (["verify", *store_options(world)], (b"Verifying", b"Intact")),
+        (["export", "-o", str(world.folder / "out")], (b"Exporting", b"100%")),
+    ):
         terminal, device = pty.openpty()
         streams = (os.devnull, os.ttyname(device), os.ttyname(device))
-        assert processes.Process(["log", "verify", *options], env, world.folder, streams).wait() == 0
+        assert processes.Process(["log", *arguments], env, world.folder, streams).wait() == 0
         os.close(device)
         shown = b""
         with contextlib.suppress(OSError):
             while chunk := os.read(terminal, 65536):
                 shown += chunk
         os.close(terminal)
-        assert b"Verifying" in shown and b"Intact" in shown
+        assert all(word in shown for word in words)
     assert world.cli("log", "verify", check=0).stderr == ""

@@ -8,6 +8,7 @@ import click
 
 from remit.cli import log_upkeep
 from remit.cli.common import coloured, connect, json_option, print_json
+from remit.cli.progress import progress_bar
 from remit.client.connection import Connection
 from remit.errors import RemitError, Unavailable
 from remit.text import visible
@@ -101,9 +102,15 @@ log.add_command(log_upkeep.archive)
 @json_option
 def export(since: str, output: IO[bytes], as_json: bool) -> None:
     """Write every entry with its hash: a line of JSON each, or with --json one array."""
-    with connect().stream("GET", "/v1/log/export", params={"since": since}) as response:
-        held = b"[" if as_json else b""
-        for chunk in response.iter_bytes():
+    with (
+        progress_bar("Exporting", wanted=output.seekable() and not output.isatty()) as progress,
+        connect().stream("GET", "/v1/log/export", params={"since": since, "count": bool(progress)}) as response,
+    ):
+        held, done = b"[" if as_json else b"", 0
+        inert = (visible(text, keep="\n").encode() for text in response.iter_text())
+        for chunk in inert if output.isatty() else response.iter_bytes():
+            if progress:
+                progress(done := done + chunk.count(b"\n"), int(response.headers["Remit-Entries"]))
             text = held + (chunk.replace(b"\n", b",") if as_json else chunk)
             output.write(text[:-1])
             held = text[-1:]

@@ -1,22 +1,19 @@
 """`remit log verify`, `anchor` and `archive`."""
 
-import contextlib
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from remit.cli.common import Seconds, connect, json_option, print_json
+from remit.cli.progress import Progress, progress_bar
 from remit.cli.stores import FOLDER, database_option, key_option, local_user, optional_state_option, state_option
 from remit.cli.upkeep import entries
 from remit.errors import Invalid, Unavailable
 from remit.text import plural, visible
-
-_Progress = Callable[[int, int], None]
 
 
 @click.command()
@@ -45,7 +42,7 @@ def verify(
         raise click.UsageError("--repo and --archive go with --state")
     if not re.fullmatch(r"([0-9a-f]{64})?", head := head.strip().lower()):
         raise Invalid("--anchor takes the 64 hex digits of a head that `remit log verify` printed")
-    with _progress_bar() as progress:
+    with progress_bar("Verifying") as progress:
         if state:
             from remit.upkeep.checking import check_offline
 
@@ -61,20 +58,7 @@ def verify(
     sys.exit(0 if found["ok"] else 1)
 
 
-@contextlib.contextmanager
-def _progress_bar() -> Iterator[_Progress | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Verifying", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def _watch(head: str, progress: _Progress) -> Any:
+def _watch(head: str, progress: Progress) -> Any:
     with connect().stream("GET", "/v1/log/verify/progress", params={"anchor": head}) as response:
         for line in map(json.loads, response.iter_lines()):
             if "ok" in line:
@@ -145,7 +129,8 @@ def archive(
             async with open_store(state, database, key_file=record_key) as store:
                 return await retention.apply(store, older_than, folder, local_user())
 
-    done = asyncio.run(run())
+    with progress_bar("Archiving"):
+        done = asyncio.run(run())
     if as_json:
         print_json(done)
     else:

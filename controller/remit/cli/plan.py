@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from remit.cli.common import connect, json_option, print_json, repo_option
+from remit.cli.progress import progress_bar
 from remit.errors import Invalid
 from remit.git.revisions import Checkout, differing
 from remit.policy import plan_text
@@ -40,7 +41,8 @@ def plan(base: str, head: str | None, replay: bool, since: str, style: str, repo
         notes.append(f"the config at {base} is not valid, so everything counts as new")
     planned = make_plan(old, require_policy(after)).as_json() | {"notes": notes}
     if replay:
-        planned["replay"] = _replay(checkout, before, after, since)
+        with progress_bar("Replaying"):
+            planned["replay"] = _replay(checkout, before, after, since)
     if as_json:
         print_json(planned)
     elif style == "markdown":

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from remit.cli.common import Seconds, json_option, print_json
+from remit.cli.progress import progress_bar
 from remit.cli.stores import FOLDER, database_option, key_option, local_user, state_option
 from remit.text import plural, visible
 
@@ -35,7 +36,8 @@ def backup(
     """Copy the store into a new FOLDER and verify the copy. Controllers keep running."""
     from remit.upkeep.backups import back_up
 
-    found = back_up(state, database, record_key, folder, with_key=not without_key)
+    with progress_bar("Backing up"):
+        found = back_up(state, database, record_key, folder, with_key=not without_key)
     if as_json:
         print_json({"ok": not found.problems, "folder": str(folder), **asdict(found)})
     elif found.problems:
@@ -69,11 +71,12 @@ def restore(
 
     from remit.upkeep import backups
 
-    done = asyncio.run(
-        backups.restore(
-            folder, state, database, record_key, local_user(), keep_tokens=keep_tokens, broken=even_if_broken
+    with progress_bar("Restoring"):
+        done = asyncio.run(
+            backups.restore(
+                folder, state, database, record_key, local_user(), keep_tokens=keep_tokens, broken=even_if_broken
+            )
         )
-    )
     if as_json:
         print_json(done)
         return
@@ -96,7 +99,8 @@ def migrate(state: Path, database: str, record_key: Path | None, as_json: bool) 
     """Move the SQLite store of a stopped controller to PostgreSQL."""
     from remit.upkeep.backups import MOVED_FILE, move_to_postgres
 
-    found = move_to_postgres(state, database, record_key)
+    with progress_bar("Moving"):
+        found = move_to_postgres(state, database, record_key)
     if as_json:
         print_json(asdict(found))
         return

@@ -1,5 +1,6 @@
 """Checking the record's chain, and reading it out whole."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -14,6 +15,7 @@ from remit.store.schema import control, lanes, record
 from remit.text import format_time, plural
 
 _PAGE = 1000
+_PAGE_CHARACTERS = 2_000_000
 
 Page = list[tuple[Any, ...]]
 """Entries as plain tuples, in order."""
@@ -84,12 +86,27 @@ class Verification:
     problems: list[str] = field(default_factory=list)
 
 
-def pages(db: Connection, database: Database, after: int = -(2**63)) -> Iterator[Page]:
-    query = f"SELECT {','.join(record.columns.keys())} FROM record WHERE id > {database.placeholder}"
-    cursor: Any = db.connection.cursor()
-    while page := cursor.execute(f"{query} ORDER BY id LIMIT {_PAGE}", (after,)).fetchall():
+def pages(db: Connection, database: Database) -> Iterator[Page]:
+    page = page_after(db, database, -(2**63))
+    while page:
         yield page
-        after = page[-1][0]
+        page = page_after(db, database, page[-1][0], len(page))
+
+
+def page_after(db: Connection, database: Database, after: int, last_length: int = _PAGE) -> Page:
+    """Fewer entries make a page where they are large. The length of the last page is a guide to how many."""
+    following = f"FROM record WHERE id > {database.placeholder} ORDER BY id LIMIT {database.placeholder}"
+    weight = f"SELECT sum(size) FROM (SELECT length(params) + length(detail) AS size {following}) AS sizes"
+    cursor: Any = db.connection.cursor()
+    count = min(_PAGE, last_length * 2)
+    while count > 1 and (cursor.execute(weight, (after, count)).fetchall()[0][0] or 0) > _PAGE_CHARACTERS:
+        count = max(1, count // 4)
+    page: Page = cursor.execute(f"SELECT {','.join(record.columns.keys())} {following}", (after, count)).fetchall()
+    return page
+
+
+def count_after(db: Connection, after: int = -(2**63)) -> int:
+    return db.execute(select(func.count()).where(record.c.id > after)).scalar_one()
 
 
 def up_to(heads: Mapping[int, int], page: Page) -> Page:
@@ -134,7 +151,7 @@ def verify(
         try:
             walk = read_floor(db, chain)
             found.archived = walk.entries
-            total = db.execute(select(func.count()).select_from(record)).scalar_one() if progress else 0
+            total = count_after(db) if progress else 0
             total += found.archived if archive else 0
             for page in archive(walk) if archive else ():
                 found.archived_checked += len(page)
@@ -169,13 +186,18 @@ def _ends_at_the_heads(db: Connection, walk: Walk) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=64)
+def _second(timestamp: int) -> str:
+    return format_time(timestamp).removesuffix(".000Z")
+
+
 def export_lines(page: Page) -> bytes:
     """One JSON object a line, with all that the hash covers."""
     lines = []
     for entry_id, at_ms, kind, actor, agent, action, status, commit, rule, parent, took, params, detail, hashed in page:
         entry = {
             "id": str(entry_id),
-            "time": format_time(at_ms / 1000),
+            "time": f"{_second(at_ms // 1000)}.{at_ms % 1000:03}Z",
             "kind": kind,
             "actor": actor,
             "agent": agent,

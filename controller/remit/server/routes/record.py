@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import time
+from functools import partial
 from typing import Annotated, Any
 
 import orjson
 from aiohttp import web
 from pydantic import Field
+from sqlalchemy import Connection
 
 from remit.errors import Forbidden, RemitError, Unavailable
 from remit.policy.people import Operator
@@ -108,25 +110,32 @@ async def anchor(controller: Controller, operator: Operator, accept_loss: str = 
 
 @route("GET", "/v1/log/export", "operator")
 async def export(
-    controller: Controller, operator: Operator, request: web.Request, since: str = ""
+    controller: Controller, operator: Operator, request: web.Request, since: str = "", count: bool = False
 ) -> web.StreamResponse:
-    """Every entry as a line of JSON, with its hash."""
+    """Every entry as a line of JSON, with its hash. With `count`, the header `Remit-Entries` says about how many."""
     _require_whole_record(operator)
     store = controller.store
     after = first_id_at(parse_since(since, time.time())) - 1 if since else -1
     await store.flush()
     heads = await store.read(lanes.heads)
-    response = await _lines(request)
+    headers = {"Remit-Entries": str(await store.read(partial(verification.count_after, after=after)))} if count else {}
+    response, length = await _lines(request, headers), 1
+
+    def read_on(db: Connection) -> tuple[verification.Page, bytes]:
+        page = verification.page_after(db, store.database, after, length)
+        return page, verification.export_lines(verification.up_to(heads, page))
+
     while after < max(heads.values(), default=-1):
-        if not (page := await store.read(lambda db: next(verification.pages(db, store.database, after), None))):  # noqa: B023
+        page, lines = await store.read(read_on)
+        if not page:
             break
-        await response.write(verification.export_lines(verification.up_to(heads, page)))
-        after = page[-1][0]
+        await response.write(lines)
+        after, length = page[-1][0], len(page)
     return response
 
 
-async def _lines(request: web.Request) -> web.StreamResponse:
-    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
+async def _lines(request: web.Request, headers: dict[str, str] | None = None) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"} | (headers or {}))
     await response.prepare(request)
     return response
 
