@@ -82,3 +82,19 @@ def test_bad_requests_reach_nobody_and_a_refused_push_keeps_the_approval(unstart
     desk.hook("update", '[ "$1" != refs/heads/main ] || { echo main is a protected branch; exit 1; }')
     result = approved(world, "remit.set_config", {"agent": "support", "config": world.read(SUPPORT) + "#\n"})["result"]
     assert (result["active"], desk.show(result)["status"]) == (False, "open")
+
+
+def test_a_retry_under_the_same_key_gets_the_recorded_answer_though_the_agent_now_exists(unstarted):
+    desk = Desk(unstarted).start_bare()
+    world, keyed = desk.world, {"who": "lead", "headers": {"Idempotency-Key": "first"}}
+    approval = world.call("remit.create_agent", HELPER, **keyed)["approval"]
+    world.approve(approval)
+    made = world.call("remit.create_agent", HELPER, **keyed)
+
+    assert made["status"] == "ok"
+    assert world.call("remit.create_agent", HELPER, **keyed)["result"] == made["result"]
+    assert world.call("remit.run_approved", {"approval": approval}, **keyed)["result"] == made["result"]
+    assert world.call("remit.create_agent", HELPER | {"config": "{}"}, **keyed)["status"] == "invalid"
+    other = world.call("remit.create_agent", HELPER, who="lead", headers={"Idempotency-Key": "second"})
+    assert "exists already" in other["message"]
+    assert world.sync()["head"] == made["result"]["commit"]

@@ -61,7 +61,7 @@ class Admission:
             reason = f": {pause.reason}" if pause.reason else ""
             return Answer("paused", f"{pause.paused_by} has paused this{reason}. Stop, and do not work around it.")
         if call.refusal:
-            return call.refusal
+            return (call.unbound and repeats.earlier_answer(tx, call)) or call.refusal
         if call.access.reads_settled and self.runs and (run := self.runs.clear_run(tx, call.agent)):
             unsettled, call.verdict = call.verdict, call.access.decide(call.params, settled=True)
             call.closed_run = run if call.verdict.effect == "allow" != unsettled.effect else ""

@@ -43,7 +43,7 @@ class Call:
     deployment: Deployment
     idempotency_key: str = ""
     named_approval: str = ""
-    """Set for `remit.run_approved`: only this approval will do."""
+    """Set for `remit.run_approved`: the call needs an approval, even under `allow`."""
 
     refusal: Answer | None = None
     access: Access = None  # type: ignore[assignment]
@@ -52,6 +52,8 @@ class Call:
     verdict: Verdict = NO_GRANT
     prepared: Any = None
     binding: Binding = Binding()
+    unbound: bool = False
+    """The refusal is `bind`'s, so it may be the work of this very call's first run."""
 
     id: int = 0
     approval: str = ""

@@ -110,14 +110,16 @@ class Gateway:
                 if call.name not in self.own.actions:
                     raise Invalid(f"{call.name} cannot be run through an approval")
                 if bind := self.own.actions[call.name].bind:
-                    call.binding = await bind(call)
+                    call.unbound = True
+                    call.binding, call.unbound = await bind(call), False
         except RemitError as error:
             call.refusal = refusal_for(error)
         return call
 
     async def _perform(self, call: Call) -> Answer:
         if call.refusal:
-            return await self._store.write(partial(self.admission.admit, call)) or call.refusal
+            refusal = await self._store.write(partial(self.admission.admit, call)) or call.refusal
+            return await repeats.wait_for_answer(self._store, call) if refusal is repeats.IN_FLIGHT else refusal
         target, action = call.target, call.access.action
         target.calls += 1
         try:

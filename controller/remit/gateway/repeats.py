@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from remit.gateway.call import Call, call_digest
 from remit.store.record import unfinished_calls
@@ -35,6 +35,18 @@ def recorded_answer(tx: Transaction, call: Call) -> Answer | None:
         return None
     if row.call_digest != call.digest:
         return Answer("invalid", "This Idempotency-Key was used for other values. Use a new key for a new call.")
+    return _answer_in(row)
+
+
+def earlier_answer(tx: Transaction, call: Call) -> Answer | None:
+    """The answer to this same call under its key. It binds no key, since the call is refused otherwise."""
+    if not (call.idempotency_key and call.idempotency_key.isprintable()):
+        return None
+    row = tx.execute(select(idempotency).where(_under_key(call), idempotency.c.call_digest == call.digest)).first()
+    return _answer_in(row) if row else None
+
+
+def _answer_in(row: Row[Any]) -> Answer | None:
     return _replay(row.answer) if row.answer else IN_FLIGHT if row.call else None
 
 
