@@ -132,3 +132,23 @@ def test_an_agent_cannot_bury_people_in_questions(unstarted):
     answers = [world.call("helpdesk.refund", LARGE | {"id": number}) for number in range(3)]
     assert [answer["status"] for answer in answers] == ["parked", "parked", "limited"]
     assert "the limit is 2" in answers[2]["message"]
+
+
+def test_naming_a_spent_approval_asks_one_new_question_and_cannot_undo_its_rejection(world):
+    world.approve(spent := world.call("helpdesk.refund", LARGE)["approval"])
+    first, *later = (world.call("remit.run_approved", {"approval": spent}) for _ in range(3))
+    (question,) = {answer["approval"] for answer in later}
+    world.cli("reject", question, "--reason", "Once is enough.", check=0)
+    assert (first["status"], world.call("remit.run_approved", {"approval": spent})["status"]) == ("ok", "rejected")
+
+
+def test_an_approval_from_before_an_unknown_outcome_does_not_send_the_write_again(world):
+    world.approve(earlier := world.call("helpdesk.refund", LARGE)["approval"])
+    world.apply({"agents/support.yaml": "allow: [helpdesk.refund]", "tests/support.yaml": None})
+    world.target.respond = lambda request: None
+    lost, resent = (world.call("helpdesk.refund", LARGE) for _ in range(2))
+    assert (lost["status"], resent["status"], len(world.target.requests)) == ("unknown", "parked", 1)
+    assert world.call("remit.run_approved", {"approval": earlier})["approval"] == resent["approval"] != earlier
+    world.approve(resent["approval"])
+    world.target.respond = lambda request: {}
+    assert world.call("helpdesk.refund", LARGE)["status"] == "ok"

@@ -56,19 +56,27 @@ def find_approval_or_park(tx: Transaction, call: Call, doubt: int | None) -> Ans
     covering = [
         row for row in earlier if (row.definition, row.version) == (call.action.definition, call.binding.version)
     ]
-    if call.named_approval:
-        covering = [row for row in covering if row.id == call.named_approval] or covering
+    pending = ""
     for row in covering:
         status = approval_status(row, tx.now)
+        if doubt and status in ("approved", "pending") and not _warns_of_a_repeat(tx, row.id):
+            continue
         if status == "approved":
             call.approval, call.approved_by = row.id, row.decided_by
             return None
-        if status == "pending":
-            return _parked(row.id, "It is still waiting for a person.", repeated=True)
+        if status == "pending":  # An older one may be approved: it was given back when nothing reached the target.
+            pending = pending or row.id
         if status == "rejected":
             message = f"{row.decided_by} rejected this call: {row.note} Do not repeat it."
             return Answer("rejected", message, more={"approval": row.id, "reason": row.note})
+    if pending:
+        return _parked(pending, "It is still waiting for a person.", repeated=True)
     return _park(tx, call, doubt, next((row for row in earlier if row.status == "used"), None))
+
+
+def _warns_of_a_repeat(tx: Transaction, approval_id: str) -> bool:
+    """Only a person who was told of the earlier call can agree to sending it again."""
+    return bool(tx.execute(select(approvals.c.context).where(approvals.c.id == approval_id)).scalar_one()["warning"])
 
 
 def _park(tx: Transaction, call: Call, doubt: int | None, used: Row[Any] | None) -> Answer:
