@@ -93,3 +93,18 @@ def test_deny_beats_ask_beats_allow_wherever_the_rules_stand(own, role, rails, a
 @given(st.text("ab.*", max_size=7), st.text("ab.", max_size=7))
 def test_a_star_matches_any_run_of_characters(pattern, name):
     assert bool(glob(pattern).fullmatch(name)) == fnmatch.fnmatchcase(name, pattern)
+
+
+@pytest.mark.parametrize(
+    "when", ["params.id == 7", "params.id == '7'", "params.id in [6, 7]", "7 == params['id']", "!(params.id != 7)"]
+)
+def test_a_number_in_a_url_is_the_same_with_or_without_quotes(when):
+    policy = policy_with(
+        {
+            "plugins/p.yaml": {"actions": {"get": {"path": "/items/{id}"}}},
+            "systems/s.yaml": "plugin: p\nurl: https://a.example",
+            "agents/x.yaml": {"allow": ["s.get"], "deny": [{"action": "s.get", "when": when}]},
+        }
+    )
+    effects = [policy.decide("x", "s.get", {"id": value}).effect for value in (7, "7", 7.0, 8, "8", "seven")]
+    assert effects == ["deny"] * 3 + ["allow"] * 3
