@@ -79,3 +79,33 @@ def test_each_encoding_builds_its_body():
     message = email.message_from_bytes(f"Content-Type: {made.headers['Content-Type']}\r\n\r\n".encode() + made.body)
     parts = [(part.get_filename(), part.get_payload(decode=True)) for part in message.get_payload()]
     assert parts == [(None, b"x\r\n--"), ("file", b"\0\xff")]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"labels": ["a,secret"]},
+        {"ids": ["1,2"]},
+        {"filter": {"a][b": 1}},
+        {"role": "admin "},
+        {"ADMIN": True},
+        {"admin[]": True},
+        {"page": {"size": 1000}},
+        {"Fixed": 2},
+    ],
+)
+def test_no_value_reads_as_another_to_the_target_than_to_a_condition(values):
+    params = {"labels": {"style": "comma"}, "filter": {}, "role": {"in": "header"}, "admin": {}, "ids": {}}
+    action = {"path": "/a/{ids}?fixed=1", "params": params | {"size": {"as": "page[size]"}}, "extra_params": True}
+    assert request({"ids": [1, 2], "page[n]": 3}, **action).path == "/a/1%2C2?fixed=1&page%5Bn%5D=3"
+    with pytest.raises(Invalid, match=next(iter(values)).partition("[")[0]):
+        request({"ids": 1} | values, **action)
+
+
+def test_a_large_fraction_gains_no_digits_in_the_url():
+    assert request({"n": 1e30}, path="/a", params={"n": {}}).path in ("/a?n=1e30", "/a?n=1e%2B30")
+
+
+def test_the_order_of_keys_cannot_choose_a_raw_body():
+    with pytest.raises(Invalid, match="only one of these"):
+        request({"b": "1", "c": "2"}, method="PUT", path="/", encoding="raw", params={"b": {}, "c": {}})

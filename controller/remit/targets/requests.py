@@ -16,9 +16,11 @@ from remit.config.expressions import EvaluationError
 from remit.errors import Invalid
 
 _JOINERS = {"comma": ",", "space": " ", "pipe": "|"}
-_HEADER_VALUE = re.compile(r"[^\x00-\x1f\x7f]*")
+_HEADER_VALUE = re.compile(r"(?! )[^\x00-\x1f\x7f]*(?<! )")  # The target would drop a space at either end.
 # Some servers decode a segment and split it again, at either slash, or drop what follows a semicolon.
 _DOT_SEGMENT = re.compile(r"(?:^|[/\\])\.\.?(?:$|[/\\;])")
+_QUERY_NAME = re.compile(r"[?&]([^=&]+)=")
+_EXACT_FLOATS_BELOW = 1e16
 _CONTENT_TYPES = {
     "json": "application/json",
     "form": "application/x-www-form-urlencoded",
@@ -46,7 +48,7 @@ def build_request(operation: Operation, params: dict[str, Any]) -> Request:
             query += _pairs(placed.name, value, placed.style)
         elif placed.place == "header" and value is not None:
             if not _HEADER_VALUE.fullmatch(text := _text(value)):
-                raise InvalidParameters({name: "it goes into a header, so it cannot hold control characters"})
+                raise InvalidParameters({name: "a header cannot hold control characters, or a space at either end"})
             headers = headers | {placed.name: text}
     path = _fill(operation, params)
     if query:
@@ -60,8 +62,11 @@ def build_request(operation: Operation, params: dict[str, Any]) -> Request:
 
 
 def _extra(operation: Operation, name: str) -> Placement:
-    taken = {placed.name for placed in operation.placements.values()} | {operation.plugin.auth.name}
-    if name in taken or re.search(rf"[?&]{re.escape(name)}=", operation.spec.path or ""):
+    taken = [placed.name for placed in operation.placements.values()]
+    taken += [operation.plugin.auth.name, *_QUERY_NAME.findall(operation.spec.path or "")]
+    # Many targets match names whatever their case, and read `a[b]` as a part of `a`.
+    extra = f"{name.casefold()}["
+    if any(extra.startswith(own := f"{other.casefold()}[") or own.startswith(extra) for other in taken):
         raise InvalidParameters({name: "the action sets this itself"})
     return Placement(operation.default_place, name)
 
@@ -69,7 +74,15 @@ def _extra(operation: Operation, name: str) -> Placement:
 def _text(value: Any) -> str:
     if type(value) is str:
         return value
-    return str(int(value)) if type(value) is float and value.is_integer() else orjson.dumps(value).decode()
+    whole = type(value) is float and value.is_integer() and abs(value) < _EXACT_FLOATS_BELOW
+    return str(int(value)) if whole else orjson.dumps(value).decode()
+
+
+def _joined(name: str, items: list[Any], joiner: str) -> str:
+    texts = list(map(_text, items))
+    if any(joiner in text for text in texts):
+        raise InvalidParameters({name: f"{joiner!r} separates its items, so give each as an item of its own"})
+    return joiner.join(texts)
 
 
 def _fill(operation: Operation, params: dict[str, Any]) -> str:
@@ -82,7 +95,7 @@ def _fill(operation: Operation, params: dict[str, Any]) -> str:
         if type(value) is int:
             path += f"{value}{after}"
             continue
-        text = ",".join(map(_text, value)) if type(value) is list else _text(value)
+        text = _joined(name, value, ",") if type(value) is list else _text(value)
         if "?" not in path and (
             value is None or _DOT_SEGMENT.search(text) or "" in (text.split("/") if slashes else [text])
         ):
@@ -93,13 +106,15 @@ def _fill(operation: Operation, params: dict[str, Any]) -> str:
 
 def _pairs(name: str, value: Any, style: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, list) and style in _JOINERS:
-        yield name, _JOINERS[style].join(map(_text, value))
+        yield name, _joined(name, value, _JOINERS[style])
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from _pairs(f"{name}[{index}]", item, style) if style == "deep" else [(name, _text(item))]
     elif isinstance(value, dict):
         # Spreading an object's own keys would let a caller set any other query parameter, past its condition.
         for key, item in value.items():
+            if "[" in str(key) or "]" in str(key):
+                raise InvalidParameters({name: "a key cannot hold [ or ]; nest an object instead"})
             yield from _pairs(f"{name}[{key}]", item, "deep")
     elif value is not None:
         yield name, _text(value)
@@ -116,7 +131,9 @@ def _body(operation: Operation, params: dict[str, Any], fields: dict[str, Any]) 
     files = {placed.name: name for name, placed in operation.placements.items() if _is_file(operation, name)}
     if spec.encoding == "raw":
         if not spec.body:
-            field, value = next(iter(fields.items()))
+            if len(fields) > 1:
+                raise InvalidParameters(dict.fromkeys(fields, "only one of these can be the body"))
+            ((field, value),) = fields.items()
             if field in files:
                 return _file_bytes(operation, files[field], value), "application/octet-stream"
         return value if isinstance(value, bytes) else _text(value).encode(), _CONTENT_TYPES["raw"]
