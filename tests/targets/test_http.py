@@ -125,3 +125,18 @@ def test_a_target_that_is_away_stalls_or_floods_gets_a_clear_answer(api):
     bomb = (200, gzip.compress(b"0" * 40 * 2**20, 1), {"Content-Encoding": "gzip"})
     assert "REMIT_LIMIT_RESPONSE_BYTES" in answer_to(api, bomb)["message"]
     assert answer_to(api, bomb, "s.post")["status"] == "ok"
+
+
+def test_an_odd_answer_to_a_write_is_still_a_known_outcome(api):
+    odd = {"Location": "/café", "Content-Type": 'application/json; name="é"', "X-Page": "2"}
+    created = answer_to(api, (201, {"ok": True}, odd), "s.post")
+    assert (created["result"], created["headers"]["X-Page"]) == ({"ok": True}, "2")
+    assert "not ASCII" in created["headers"]["Location"]
+    assert answer_to(api, (302, {}, odd))["target_status"] == 302
+    assert answer_to(api, (200, b"+2AA-", {"Content-Type": "text/plain; charset=utf-7"}), "s.post")["status"] == "ok"
+    for depth in (400, 1000):
+        deep = answer_to(api, (200, b"[" * depth + json.dumps(SECRET).encode() + b"]" * depth), "s.post")
+        assert deep["result"].strip("[]") == '"[redacted]"'
+    latin = (200, '{"ok": false, "why": "é"}'.encode("latin-1"), {"Content-Type": "application/json; charset=latin-1"})
+    failed = answer_to(api, latin, "s.post")
+    assert (failed["status"], failed["result"]["why"]) == ("failed", "é")

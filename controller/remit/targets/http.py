@@ -24,6 +24,7 @@ _PASSED_HEADERS = frozenset(
     | {"x-total-count", "x-total", "x-total-pages", "x-page", "x-per-page", "x-next-page", "x-prev-page"}
     | {"x-next-cursor", "x-has-more", "x-hasmore"}
 )
+_UNREADABLE = "[left out: it is not ASCII]"
 _CHUNK_BYTES = 2**20
 # Under the five seconds after which many servers drop an idle connection. A write on a dropped one is `unknown`.
 IDLE = timedelta(seconds=4)
@@ -95,7 +96,7 @@ class HttpTarget(Target):
 
     def _onward(self, action: Action, response: Any, url: str, hops: int) -> str | None:
         """Where to go next. A write is never sent again, and nothing goes to another origin."""
-        location = response.get_header("location")
+        location = _header(response.headers, "location")
         if (
             not location
             or hops >= LIMITS.redirects
@@ -142,6 +143,13 @@ async def read_body(response: Any) -> bytes | None:
     return b"".join(chunks)
 
 
+def _header(headers: Any, name: str, unreadable: str = "") -> str:
+    try:
+        return ", ".join(headers.getall(name))
+    except ValueError:  # The library hands out ASCII only.
+        return unreadable
+
+
 def _answer(action: Action, params: dict[str, Any], response: Any, body: bytes | None, redactor: Redactor) -> Answer:
     status, headers = response.status, response.headers
     wrote = not action.read_only
@@ -150,14 +158,14 @@ def _answer(action: Action, params: dict[str, Any], response: Any, body: bytes |
         return cut_off(action, "a gateway in front of it gave up waiting (504)")
     if body is None:
         return too_large(action, succeeded=succeeded, status=status)
-    value, result = as_json(body, headers.get("content-type", ""), redactor)
+    value, result = as_json(body, _header(headers, "content-type"), redactor)
 
     def all_headers() -> dict[str, str]:
-        return {name: redactor.scrub_text(text) for name, text in headers.items() if name != "set-cookie"}
+        return {name: redactor.scrub_text(_header(headers, name)) for name in headers if name != "set-cookie"}
 
     answer = shape(action, params, value, result, succeeded=succeeded, status=status, headers=all_headers)
     if passed := _PASSED_HEADERS.intersection(headers):
-        shown = {name.title(): redactor.scrub_text(", ".join(headers.getall(name))) for name in sorted(passed)}
+        shown = {name.title(): redactor.scrub_text(_header(headers, name, _UNREADABLE)) for name in sorted(passed)}
         answer.more = (answer.more or {}) | {"headers": shown}
     if status in _REDIRECTS and not succeeded:
         answer.message += " Remit follows a redirect only for a read, and only within the system's origin."

@@ -22,27 +22,35 @@ def as_json(body: bytes, content_type: str, redactor: Redactor) -> tuple[Any, by
     if not body:
         return None, b"null"
     value: Any
-    if "json" in content_type or body[0] in b"{[":
-        data = body.removeprefix(b"\xef\xbb\xbf")
-        try:
-            value = orjson.loads(data)
-        except orjson.JSONDecodeError:
-            pass
-        else:
-            if redactor.scrub(data) is data:
-                return value, data
-            value = redactor.scrub_value(value)
-            return value, orjson.dumps(value)
+    if ("json" in content_type or body[0] in b"{[") and (parsed := _parsed(body, redactor)):
+        return parsed
     header = Message()
     header["Content-Type"] = content_type
     try:
-        value = redactor.scrub_text(body.decode(header.get_content_charset("utf-8")).removeprefix("\ufeff"))
+        data = body.decode(header.get_content_charset("utf-8")).removeprefix("\ufeff").encode()
     except (UnicodeError, LookupError):
         value = {
             "content_type": redactor.scrub_text(content_type),
             "base64": base64.b64encode(redactor.scrub(body)).decode(),
         }
+    else:
+        if "json" in content_type and (parsed := _parsed(data, redactor)):
+            return parsed
+        value = redactor.scrub(data).decode(errors="replace")
     return value, orjson.dumps(value)
+
+
+def _parsed(body: bytes, redactor: Redactor) -> tuple[Any, bytes] | None:
+    """None if it is not JSON, or is nested too deeply to be redacted as JSON."""
+    data = body.removeprefix(b"\xef\xbb\xbf")
+    try:
+        value = orjson.loads(data)
+        if redactor.scrub(data) is data:
+            return value, data
+        value = redactor.scrub_value(value)
+        return value, orjson.dumps(value)
+    except (orjson.JSONDecodeError, orjson.JSONEncodeError, RecursionError):
+        return None
 
 
 def shape(
