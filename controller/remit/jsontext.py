@@ -13,6 +13,16 @@ _LONG_NUMBER = re.compile(rb"\d{19}")
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 
 
+class JsonSyntaxError(Invalid):
+    def __init__(self, error: orjson.JSONDecodeError) -> None:
+        super().__init__(f"this is not valid JSON: {error}")
+        self.line = error.lineno
+
+
+def fits_64_bits(integer: int) -> bool:
+    return -(2**63) <= integer < 2**64
+
+
 def canonical(value: object) -> bytes:
     """One spelling for equal values, whatever the order of their keys."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
@@ -26,7 +36,7 @@ def read_exact(data: bytes) -> Any:
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg or "recursion" in error.msg:
             raise _too_deep() from None
-        raise Invalid(f"this is not valid JSON: {error}") from None
+        raise JsonSyntaxError(error) from None
     if data.count(b"{") + data.count(b"[") > LIMITS.json_depth:
         check_depth(value)
     # orjson keeps the last duplicate and rounds big integers. A dropped key takes a colon with it.
@@ -61,5 +71,5 @@ def _refuse_duplicates(pairs: list[tuple[str, object]]) -> None:
 
 
 def _refuse_beyond_64_bits(digits: str) -> None:
-    if len(digits) > 20 or not -(2**63) <= int(digits) < 2**64:
+    if len(digits) > 20 or not fits_64_bits(int(digits)):
         raise Invalid(f"the integer {digits[:40]} does not fit in 64 bits; send it as a string")

@@ -14,6 +14,7 @@ _NOT_PLAIN = re.compile(r"[^\x20-\x7e]")
 _BLANK = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]")
 _QUOTED_CHARACTERS = 200
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LONGEST_YEARS = 1_000
 _DURATION_PART = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhdw]) ?")
 
 
@@ -56,7 +57,10 @@ def parse_duration(text: str) -> float:
     """Seconds in `90s`, `24h` or `1h30m`."""
     if not text or _DURATION_PART.sub("", text):
         raise Invalid(f"{text!r} is not a duration; write it like 30s, 5m, 24h or 7d")
-    return sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(text))
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in _DURATION_PART.findall(text))
+    if seconds > _LONGEST_YEARS * 365 * _SECONDS["d"]:
+        raise Invalid(f"{text[:40]!r} is longer than {_LONGEST_YEARS:,} years; give a shorter duration")
+    return seconds
 
 
 def format_duration(seconds: float) -> str:

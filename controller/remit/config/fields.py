@@ -22,7 +22,7 @@ from remit.text import parse_duration
 
 NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 OWN_SYSTEM = "remit"
-_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(b|kb|kib|mb|mib)?", re.IGNORECASE)
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(b|kb|kib|mb|mib)?", re.IGNORECASE)
 _BYTES = {"b": 1, "kb": 1000, "kib": 2**10, "mb": 10**6, "mib": 2**20}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

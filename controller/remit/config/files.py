@@ -15,7 +15,7 @@ from remit.config.settings import CatalogueLock, Settings
 from remit.config.systems import SystemFile
 from remit.config.yamlfile import Document, YamlError, read_yaml
 from remit.errors import Invalid
-from remit.jsontext import read_exact
+from remit.jsontext import JsonSyntaxError, read_exact
 from remit.limits import LIMITS
 from remit.text import did_you_mean
 
@@ -98,11 +98,21 @@ def read_file(path: str, data: bytes, model: type[M]) -> File[M] | list[Problem]
     return last[1]
 
 
+def _read_json(data: bytes) -> Any:
+    try:
+        return read_exact(data)
+    except JsonSyntaxError:
+        raise
+    except Invalid:
+        read_yaml(data, exact=True)  # It refuses the same values, and knows their lines.
+        raise
+
+
 def _read(path: str, data: bytes, model: type[M]) -> File[M] | list[Problem]:
     if len(data) > LIMITS.config_file_bytes:
         return [Problem(path, 1, f"this file is too large; {LIMITS.describe('config_file_bytes')}")]
     try:
-        value = read_exact(data) if path.endswith(".json") else read_yaml(data).value
+        value = _read_json(data) if path.endswith(".json") else read_yaml(data, exact=True).value
     except Invalid as error:
         return [Problem(path, getattr(error, "line", 1), str(error))]
     try:

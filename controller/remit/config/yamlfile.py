@@ -13,6 +13,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from remit.errors import Invalid
+from remit.jsontext import fits_64_bits
 from remit.limits import LIMITS
 
 Location = tuple[str | int, ...]
@@ -26,6 +27,11 @@ _NUMBER = re.compile(
     r"(?P<int>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]+|0x[0-9a-fA-F]+)|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
 )
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+_SLIPS = {
+    rb"^ *\t": "is indented with a tab, so use spaces",
+    rb"(^ *|[:-])\xc2\xa0": "holds a no-break space, so type a plain one",
+    rb"^```": "is a Markdown fence, so remove it",
+}
 _CORE_TAG = "tag:yaml.org,2002:"
 
 
@@ -48,23 +54,34 @@ class Document:
         return self.lines.get(steps, 1)
 
 
-def read_yaml(data: bytes) -> Document:
-    """The one document in `data`. Keys and timestamps are always text."""
+def read_yaml(data: bytes, *, exact: bool = False) -> Document:
+    """The one document in `data`. Keys and timestamps are always text. When `exact`, integers fit in 64 bits."""
     try:
-        return _Builder(YAML(typ="safe").parse(data)).document()
+        return _Builder(YAML(typ="safe").parse(data), exact).document()
     except YAMLError as error:
         if marker := _CONFLICT_MARKER.search(data):
             line = data.count(b"\n", 0, marker.start()) + 1
             raise YamlError("this is a merge conflict marker; resolve the conflict", line) from None
         if isinstance(error, MarkedYAMLError) and error.problem_mark:
-            hint = "; quote a value that starts with *" if "alias" in (error.context or "") else ""
-            raise YamlError(f"this is not valid YAML: {error.problem}{hint}", error.problem_mark.line + 1) from None
+            line = error.problem_mark.line + 1
+            hint = "; quote a value that starts with *" if "alias" in (error.context or "") else _slip_near(line, data)
+            raise YamlError(f"this is not valid YAML: {error.problem}{hint}", line) from None
         raise YamlError("this is not YAML text; save it as UTF-8, without control characters", 1) from None
 
 
+def _slip_near(line: int, data: bytes) -> str:
+    """What pasting from a page or a chat leaves behind. The parser may notice it a line late."""
+    for number, text in reversed(list(enumerate(data.splitlines()[:line], 1))[-2:]):
+        for slip, remedy in _SLIPS.items():
+            if re.search(slip, text):
+                return f"; line {number} {remedy}"
+    return ""
+
+
 class _Builder:
-    def __init__(self, stream: Iterator[Any]) -> None:
+    def __init__(self, stream: Iterator[Any], exact: bool) -> None:
         self._stream = stream
+        self._exact = exact
         self._lines: dict[Location, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._nodes = 0
@@ -88,6 +105,8 @@ class _Builder:
         self._nodes += 1
         if kind is events.ScalarEvent:
             value = _scalar(event)
+            if self._exact and type(value) is int and not fits_64_bits(value):
+                raise _at(event, "this integer does not fit in 64 bits; quote it, or write it like 1e20")
         elif len(location) >= LIMITS.json_depth:
             raise _at(event, f"this is nested too deeply; {LIMITS.describe('json_depth')}")
         elif kind is events.MappingStartEvent:
