@@ -138,7 +138,7 @@ def test_a_command_that_fails_says_why(unstarted):
     approve_commands(world)
     assert "'no-such-mcp-server' cannot be started (No such file" in world.cli("plugin", "discover", "absent").stderr
     said = world.cli("plugin", "discover", "broken", check=1).stderr
-    assert "ended with status 7; it last wrote: bad key [redacted]" in said
+    assert "exited with status 7; it last wrote: bad key [redacted]" in said
     assert "not an MCP server" in world.cli("plugin", "discover", "helpdesk", check=1).stderr
     assert "did you mean 'broken'" in world.cli("plugin", "discover", "brokn", check=1).stderr
     assert world.api("POST", "/v1/systems/broken/discover", who="cy").status_code == 403

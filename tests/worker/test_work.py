@@ -1,4 +1,7 @@
+import contextlib
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -148,6 +151,30 @@ def test_a_pause_or_a_signal_ends_the_run_and_hands_the_wakeup_back(hooked, star
     worker.terminate()
     assert (worker.wait(), is_alive(second)) == (0, False)
     assert (lease(hooked)["attempt"], endings(hooked)) == (3, [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can follow a process out of its group")
+def test_a_killed_worker_leaves_no_process_and_no_token_behind(hooked, start_worker):
+    told = hooked.folder / "told"
+    told.touch()
+    worker = start_worker("--", "sh", "-c", "setsid sleep 60 & echo $$ $! {mcp_config} > told; exec sleep 60")
+    deliver(hooked, reply())
+    *pids, config = eventually(lambda: told.read_text().split())
+    assert all(map(is_alive, pids))
+    worker.kill()
+    eventually(lambda: not any(map(is_alive, pids)) and not Path(config).parent.exists(), 10)
+
+
+def test_a_program_that_a_service_manager_stops_has_not_done_its_work(hooked, start_worker):
+    told = hooked.folder / "told"
+    told.touch()
+    worker = start_worker("--", "sh", "-c", "trap 'exit 0' TERM; echo $PPID $$ > told; sleep 60 & wait")
+    deliver(hooked, reply())
+    for pid in [worker.pid, *eventually(lambda: told.read_text().split())]:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(pid), signal.SIGTERM)
+    assert worker.wait() == 0
+    assert (lease(hooked)["attempt"], endings(hooked)) == (2, [])
 
 
 def test_with_no_command_the_built_in_loop_runs(hooked):

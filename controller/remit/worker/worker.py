@@ -4,7 +4,6 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -135,28 +134,22 @@ class Worker:
         me = self._patiently(self._me)  # Afresh, since a commit may have changed the prompt.
         try:
             with workspace(self._connection.url, wakeup["token"], me, event) as space:
-                with program.running(self._command, self._environment, space) as process:
-                    if interruption := self._watch(process, lease):
-                        return interruption
-                summary = space.summary()
+                with program.running(self._command, self._environment, space) as wait:
+                    ending = self._watch(wait, lease)
+                return Ending(ending.status, ": ".join(filter(None, [ending.note, space.summary()])))
         except OSError as error:
             return Ending("failed", f"it could not be run: {error}")
-        if process.returncode == 0:
-            return Ending("done", summary)
-        return Ending("failed", ": ".join(filter(None, [program.describe_exit(process.returncode), summary])))
 
-    def _watch(self, process: "subprocess.Popen[bytes]", lease: Lease) -> Ending | None:
-        """None once the program has ended by itself."""
+    def _watch(self, wait: program.Wait, lease: Lease) -> Ending:
         deadline = time.monotonic() + self._time_limit
         while True:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(0.1)
-            if process.returncode == 0:
-                return None
+            ended = wait(0.1)
+            if ended and ended[0] == 0:
+                return Ending("done", "")
             if self._stopping:  # A service manager signals the program too, which is not its failure.
                 return Ending("released", "the worker was stopped")
-            if process.returncode is not None:
-                return None
+            if ended:
+                return Ending("failed", ended[1])
             if lease.lost or lease.paused:
                 return Ending("lost", lease.lost) if lease.lost else _PAUSED
             if time.monotonic() >= deadline:

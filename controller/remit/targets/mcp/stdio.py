@@ -5,13 +5,10 @@ The SDK's own transport lets a child outlive a killed parent, reads lines of any
 
 import asyncio
 import contextlib
-import json
 import logging
 import re
 import socket
-import sys
 from collections.abc import AsyncIterator, Callable
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -19,13 +16,13 @@ import mcp_types as types
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
+from remit import warden
 from remit.limits import LIMITS
 from remit.secrets.redaction import Redactor
 from remit.targets.mcp.attempts import ATTEMPT, Attempt
 
 log = logging.getLogger(__name__)
 
-_WARDEN = (sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")))
 _CHUNK_BYTES = 2**16
 _ID_AT_START = re.compile(rb'\s*\{\s*(?:"jsonrpc"\s*:\s*"2.0"\s*,\s*)?"id"\s*:\s*(\d+)')
 _ID_AT_END = re.compile(rb'"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2.0"\s*)?\}\s*$')
@@ -42,7 +39,7 @@ class Process:
         self.ending = ""
         """Once it has ended: why, and the last that it wrote to stderr."""
         self._name = name
-        self._order = json.dumps([command, get_default_environment() | env]).encode() + b"\n"
+        self._order = warden.order(command, get_default_environment() | env)
         self._line_starts = [
             value[: found.end()].encode() for value in env.values() for found in re.finditer("\n", value)
         ]
@@ -58,7 +55,7 @@ class Process:
         with ours, theirs:
             pipe = asyncio.subprocess.PIPE
             self._warden = await asyncio.create_subprocess_exec(
-                *_WARDEN,
+                *warden.COMMAND,
                 str(theirs.fileno()),
                 **dict.fromkeys(("stdin", "stdout", "stderr"), pipe),  # type: ignore[arg-type]
                 env={},
@@ -80,7 +77,7 @@ class Process:
             with contextlib.closing(lifeline), anyio.move_on_after(_STOP_SECONDS, shield=True):
                 with contextlib.suppress(OSError, RuntimeError):
                     lifeline.write_eof()
-                    self.ending = self._redactor.scrub(await reasons.read()).decode(errors="replace")
+                    self.ending = self._redactor.scrub_text(warden.read_ending(await reasons.read())[1])
                 await asyncio.wait([reading, logging_stderr, asyncio.create_task(self._warden.wait())])
             reading.cancel()
             logging_stderr.cancel()
