@@ -16,12 +16,13 @@ _ACTIVE = re.compile(
     | [#!] (?=\d)                                                           # what a closing keyword refers to
     | (?<![A-Za-z0-9]) (?: (?i:gh|gl) | [A-Z][A-Z0-9_]{0,40} ) - (?=\d)     # the same as GH-1, or in Jira
     | [/\[] (?i: issues? | pulls? | merge_requests | work_items? | incident ) [/:] (?=\d)    # or as a link
+    | \[ (?= (?i: skip | ci | no | actions ) [ _-] )                         # `[skip ci]` and its like
     | ^ [ \t]* / (?=[A-Za-z])                                               # a quick action or a bot's command
     """,
     re.VERBOSE | re.MULTILINE,
 )
-# A draft cannot be merged, and `[skip ci]` would reach the merge commit.
-_ACTIVE_IN_TITLE = re.compile(r"^\(?(?:w(?=ip\b)|d(?=raft\b))|\[(?=\w)", re.IGNORECASE)
+# A draft cannot be merged, a revert is not taken for a merge, a rebase folds in a fixup, and CI reads `[tags]`.
+_ACTIVE_IN_TITLE = re.compile(r"^\(?(?=(?:wip|draft)\b|revert|(?:fixup|squash|amend)!)\w|\[(?=\w)", re.IGNORECASE)
 _PROSE_COLUMNS = 100
 
 
@@ -52,7 +53,9 @@ def inert_line(text: str, *, limit: int = 200) -> str:
 
 
 def inert_title(text: str, limit: int) -> str:
-    return _cut(_ACTIVE_IN_TITLE.sub(rf"\g<0>{_JOINER}", defuse(one_line(text, limit))), limit)
+    """A title that has been through here comes out the same."""
+    line = one_line(text.replace(_JOINER, ""), limit)
+    return _cut(_ACTIVE_IN_TITLE.sub(rf"\g<0>{_JOINER}", defuse(line)), limit)
 
 
 def one_line(text: str, limit: int) -> str:

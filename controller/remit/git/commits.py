@@ -8,7 +8,6 @@ from pygit2.enums import FileMode, ObjectType
 
 from remit.errors import Invalid, RemitError
 from remit.git.signatures import sign
-from remit.text import visible
 
 Files = Mapping[str, bytes | None]
 """Each path's whole content. None deletes it."""
@@ -43,13 +42,6 @@ def _laid_over(repository: pygit2.Repository, tree: pygit2.Tree | None, files: F
         elif present is not None:
             builder.remove(name)
     return builder.write()
-
-
-def message(subject: str, body: str, trailers: Mapping[str, str]) -> str:
-    """Each line of the body is quoted, so that none can pass for a trailer."""
-    quoted = "\n".join(f"> {line}".rstrip() for line in visible(body.strip(), keep="\n").splitlines())
-    lines = "\n".join(f"Remit-{name}: {visible(value)}" for name, value in trailers.items() if value)
-    return "\n\n".join(filter(None, [visible(" ".join(subject.split())), quoted, lines])) + "\n"
 
 
 def make_commit(repository: pygit2.Repository, parents: Sequence[str], files: Files, *, author: str, text: str) -> str:

@@ -18,6 +18,7 @@ from remit.proposals.authority import require_authority
 from remit.proposals.changes import Stale
 from remit.proposals.context import Context
 from remit.proposals.ledger import ACCEPTED, ACCEPTING, UNDECIDED, Proposal
+from remit.proposals.messages import commit_message
 from remit.proposals.protected import branch_is_protected, merge_in_forge
 from remit.proposals.pulls import Pulls
 from remit.store.schema import proposals
@@ -93,7 +94,7 @@ class Acceptance:
             raise Stale(_stale_message(proposal, state, against), status="stale", running=running.commit, **state)
         trailers = {"Proposal": proposal.id, "Author": proposal.author, "Decided-By": operator.name}
         trailers["Compared-With"] = state["against"] if state["stale"] else ""
-        text = commits.message(f"Accept {proposal.branch}: {proposal.title}", "", trailers)
+        text = commit_message(f"Accept {proposal.branch}: {proposal.title}", "", trailers)
         repository = self._context.mirror.open()
         return commits.make_commit(repository, [head, proposal.commit], files, author=operator.name, text=text)
 

@@ -11,6 +11,7 @@ from remit.git.commits import Files
 from remit.git.pushing import BranchMoved, BranchProtected
 from remit.proposals.accepting import ATTEMPTS, land
 from remit.proposals.context import Context
+from remit.proposals.messages import commit_message
 from remit.proposals.protected import branch_is_protected
 from remit.store.transaction import DECISION, Transaction
 
@@ -59,7 +60,7 @@ def _commit_on(context: Context, change: Decided, head: str) -> str:
     if change.approval and changes.access(change.base, files) != changes.access(head, files):
         raise RemitError("this would now give other access than was approved, so nothing was written; ask again")
     trailers = {"Author": change.author, "Decided-By": change.decider, "Approval": change.approval}
-    text = commits.message(change.title, change.rationale, trailers)
+    text = commit_message(change.title, change.rationale, trailers)
     return commits.make_commit(context.mirror.open(), [head], files, author=change.decider, text=text)
 
 

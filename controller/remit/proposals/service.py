@@ -17,6 +17,7 @@ from remit.proposals.accepting import Acceptance
 from remit.proposals.context import Context
 from remit.proposals.ledger import LIVE, Proposal
 from remit.proposals.merges import Merges
+from remit.proposals.messages import commit_message
 from remit.proposals.pulls import Pulls
 from remit.proposals.tips import has_moved
 from remit.reconciler.deployment import Deployment
@@ -77,7 +78,7 @@ class Proposals:
         def pin() -> tuple[Proposal, bytes]:
             context.changes.valid(base, files)
             repository, author = context.mirror.open(), about["author"]
-            text = commits.message(about["title"], about["rationale"], {"Proposal": proposal_id, "Author": author})
+            text = commit_message(about["title"], about["rationale"], {"Proposal": proposal_id, "Author": author})
             commit = commits.make_commit(repository, [base], files, author=author, text=text)
             places: dict[str, Any] = {"commit": commit, "base": base, "compared_with": base, "examined": base}
             made = Proposal(id=proposal_id, paths=list(files), created_at=time.time(), **places, **about)
