@@ -21,6 +21,12 @@ _PLAIN = re.compile(r"[A-Za-z_][\w .*/()<>=!+-]*(?<! )")
 _NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
+def text_of(data: bytes) -> str:
+    """The file as an editor shows it. A UTF-8 mark stays, so that encoding the text again keeps it."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if utf16 else "utf-8", errors="replace")
+
+
 def set_key(data: bytes, key: str, value: Any) -> bytes:
     """Give a top-level key this value. A new key goes at the end."""
     file = _File(data)

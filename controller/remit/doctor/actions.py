@@ -1,7 +1,6 @@
 """The actions that only a doctor may have. All of them read, and none shows a doctor's figures to any doctor."""
 
 import asyncio
-import codecs
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from remit.config.agents import EFFECTS
+from remit.config.editing import text_of
 from remit.config.fields import OWN_SYSTEM
 from remit.config.snapshot import Action, Config
 from remit.doctor.record.service import WorkRecords, require_agent
@@ -22,8 +22,6 @@ from remit.store.record import find_call
 from remit.store.schema import points
 from remit.store.store import Store
 from remit.text import format_time, quoted
-
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def doctors_in(config: Config) -> list[str]:
@@ -72,7 +70,7 @@ class DoctorActions:
             "agent": agent,
             "commit": call.deployment.commit,
             "path": file.path,
-            "config": file.data.decode("utf-16" if file.data.startswith(_UTF16_MARKS) else "utf-8"),
+            "config": text_of(file.data),
             "actions": actions,
             "rules": list(describe_rules(policy, agent)),
             "tested": {effect: sorted({test.action for test in tests if test.expect == effect}) for effect in EFFECTS},

@@ -1,6 +1,5 @@
 """What a set of files means on a given commit. Everything here blocks: call it from a thread."""
 
-import difflib
 import functools
 from dataclasses import dataclass
 
@@ -126,17 +125,3 @@ def agents_in(files: Files) -> list[str] | None:
     """The agents whose files these are. None if there is any other file, which may bear on every agent."""
     found = [kind_and_name(path) or ("", "") for path in files]
     return [name for _, name in found] if all(kind == "agents" for kind, _ in found) else None
-
-
-def line_diff(before: Files, after: Files) -> str:
-    """A unified diff."""
-    lines: list[str] = []
-    for path in sorted(after):
-        old, new = before[path], after[path]
-        names = "/dev/null" if old is None else f"a/{path}", "/dev/null" if new is None else f"b/{path}"
-        lines += difflib.unified_diff(_lines(old), _lines(new), *names)
-    return "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-
-
-def _lines(data: bytes | None) -> list[str]:
-    return [line.decode(errors="replace") for line in (data or b"").splitlines(keepends=True)]

@@ -6,21 +6,36 @@ from typing import Any
 from remit.errors import Forbidden
 from remit.git.commits import Files
 from remit.policy.people import Operator
+from remit.policy.rules import Policy
+from remit.policy.testing import run_tests
 from remit.proposals.authority import needs_admin, require_authority
-from remit.proposals.changes import Changes, agents_in, line_diff
+from remit.proposals.changes import Changes, agents_in
+from remit.proposals.diffs import line_diff
 from remit.proposals.ledger import LIVE, UNDECIDED, Proposal
 from remit.reconciler.deployment import Deployment
 from remit.store.store import Store
+from remit.text import plural
 
 REPLAY_DAYS = 7
+_TESTS_SHOWN = 20
 
 
 def preview(changes: Changes, running: Deployment, files: Files) -> tuple[dict[str, Any], object]:
-    from remit.policy.plan import make_plan
-
-    plan = make_plan(running.policy, changes.valid(running.commit, files), agents_in(files)).as_json()
+    plan = _plan(running, changes.valid(running.commit, files), files)
     shown = {"diff": line_diff(changes.at(running.commit, files), files), "plan": plan}
     return shown, changes.access(running.commit, files)
+
+
+def _plan(running: Deployment, proposed: Policy, files: Files) -> dict[str, Any]:
+    """With a note for each policy test that fails on the safe side: the controller lets those pass, and CI does not."""
+    from remit.policy.plan import make_plan
+
+    notes = [str(problem) for problem in run_tests(proposed)]
+    if notes:
+        failing = plural(len(notes), "policy test")
+        summary = f"{failing} would fail. The change would run, but `remit validate` fails until `tests/` is updated."
+        notes = [summary, *notes[:_TESTS_SHOWN]]
+    return make_plan(running.policy, proposed, agents_in(files)).as_json() | {"notes": notes}
 
 
 def staleness(changes: Changes, proposal: Proposal, running: str, head: str) -> dict[str, Any]:
@@ -45,8 +60,6 @@ def staleness(changes: Changes, proposal: Proposal, running: str, head: str) -> 
 
 def describe(changes: Changes, proposal: Proposal, running: Deployment, head: str) -> dict[str, Any]:
     """All that does not depend on who is looking. A decided proposal is shown against its base."""
-    from remit.policy.plan import make_plan
-
     files = changes.files_of(proposal)
     view = proposal.summary() | {
         "rationale": proposal.rationale,
@@ -63,7 +76,7 @@ def describe(changes: Changes, proposal: Proposal, running: Deployment, head: st
     view["diff"] = line_diff(changes.at(running.commit, files), files)
     view["problems"] = [str(problem) for problem in problems if not problem.warning]
     if proposed:
-        view["plan"] = make_plan(running.policy, proposed, agents_in(files)).as_json()
+        view["plan"] = _plan(running, proposed, files)
         view["needs_admin"] = needs_admin(running.policy, proposed, files) or None
     return view
 
