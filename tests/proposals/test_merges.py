@@ -90,6 +90,32 @@ def test_a_replaced_branch_a_rejected_proposal_and_a_grown_role_are_held(desk, s
     desk.apply({"NOTES.md": "Life goes on."})
 
 
+def test_one_merge_may_bring_several_proposals_and_nothing_else(desk):
+    def merge_two(word, extra):
+        both = desk.propose("title: ", f"title: {word} "), desk.propose("owner", f"# {word}\nowner", agent="billing")
+        desk.commit({"NOTES.md": word})
+        desk.world.git("merge", "--no-commit", *(each["commit"] for each in both))
+        desk.world.commit(extra)
+        desk.push()
+        return both
+
+    clean = merge_two("Clean", {})
+    assert not desk.world.sync()["held"]
+    assert [desk.show(each)["status"] for each in clean] == ["accepted", "accepted"]
+    merge_two("Loaded", BACKDOOR)
+    desk.assert_held("agents/backdoor.yaml")
+
+
+def test_a_title_cannot_make_a_merge_pass_for_a_revert(desk):
+    proposal = desk.propose(title='Revert "Be brief"')
+    desk.reject(proposal)
+    desk.pull()
+    desk.world.write({SUPPORT: proposal["config"] + b"# Edited on the way.\n"})
+    desk.world.git("commit", "--all", "--reuse-message", proposal["commit"])
+    desk.push()
+    desk.assert_held("which ada rejected")
+
+
 def test_what_only_resembles_a_proposal_is_not_held(desk):
     revocation = desk.propose(agent="billing", config=REVOKED)
     desk.reject(revocation)

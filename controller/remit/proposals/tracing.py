@@ -90,7 +90,9 @@ class Tracer:
             brought = brought or [each for each in self._named_by(commit, paths) if each.id not in seen]
             seen.update(proposal.id for proposal in brought)
             if brought:
-                yield from ([Arrival(proposal, name, before, paths)] for proposal in brought)
+                # Where one commit merges several, each answers for its own files and for those that are nobody's.
+                strays = paths.difference(*(proposal.paths for proposal in brought))
+                yield from ([Arrival(each, name, before, strays | paths.intersection(each.paths))] for each in brought)
             elif alike := list(self._squashed_as(commit, before, paths)):
                 seen.update(proposal.id for proposal, _ in alike)
                 yield [Arrival(proposal, name, before, paths, tip != proposal.commit) for proposal, tip in alike]
