@@ -18,6 +18,7 @@ class Limits:
     pending_approvals: Annotated[int, "Calls of one agent that wait for a person"] = 1_000
     pending_decisions: Annotated[int, "Unanswered autopilot entries of one agent"] = 1_000
     open_proposals: Annotated[int, "Open proposals of one author"] = 1_000
+    decided_branch_seconds: Annotated[int, "Keeping a decided proposal's branch"] = 7 * 86_400
     open_reports: Annotated[int, "Open reports of one agent"] = 1_000
     wait_seconds: Annotated[int, "One long poll"] = 300
     connect_seconds: Annotated[int, "Connecting to a target"] = 10

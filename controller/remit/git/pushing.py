@@ -27,7 +27,7 @@ class BranchProtected(PushRefused):
 def push(mirror: Mirror, commit: str, branch: str, expected: str) -> None:
     """Move the branch from `expected` (empty: it does not exist) to the commit. After a `GitError`, it may have moved.
 
-    A push writes nothing to the mirror, so it does not make a fetch wait.
+    No commit deletes the branch. A push writes nothing to the mirror, so it does not make a fetch wait.
     """
     ref = f"refs/heads/{branch}"
     local = mirror.source.startswith("file://") or Path(mirror.source).exists()

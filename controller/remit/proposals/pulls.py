@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import logging
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from remit.errors import RemitError
-from remit.git.pushing import BranchMoved, push
+from remit.git.pushing import BranchMoved, PushRefused, push
 from remit.inbox.points import Point, keep_only
+from remit.limits import LIMITS
 from remit.proposals import ledger, views
 from remit.proposals.context import Context
 from remit.proposals.ledger import ACCEPTED, LIVE, REJECTED, UNDECIDED, Proposal
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE_SECONDS = 60
 _FAILURES_BEFORE_ALERT = 3
+_DELETIONS_A_ROUND = 5
 
 
 class Pulls:
@@ -77,6 +80,17 @@ class Pulls:
                     if hasattr(error, "retry_after"):  # The forge is away, so only git is tried for the rest.
                         listed = None
             await self._report(faults)
+            if not faults:
+                await self._delete_old_branches()
+
+    async def _delete_old_branches(self) -> None:
+        """The private ref and the store keep the commit. A branch that has moved holds somebody's work, and stays."""
+        context = self._context
+        old = proposals.c.decided_at < time.time() - LIMITS.decided_branch_seconds
+        for proposal in (await context.where(proposals.c.finished, proposals.c.pushed, old))[:_DELETIONS_A_ROUND]:
+            with contextlib.suppress(PushRefused):
+                await asyncio.to_thread(push, context.mirror, "", proposal.branch, proposal.commit)
+            await context.store.write(partial(ledger.note, proposal=proposal, pushed=False))
 
     async def _report(self, faults: list[RemitError]) -> None:
         self._failures = self._failures + 1 if faults else 0
