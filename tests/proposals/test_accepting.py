@@ -1,5 +1,6 @@
 import re
 
+from tests.support.programs import eventually
 from tests.support.proposing import BACKDOOR, BILLING, REVOKED, ROLE, SUPPORT, Desk
 
 
@@ -125,6 +126,53 @@ def test_an_owner_accepts_only_what_gives_no_more_access(unstarted):
     assert desk.world.cli_json("proposal", "list", who="di") == []
     assert desk.world.api("GET", "/v1/proposals", who="lead").status_code in (401, 403)
     assert desk.accept(proposal, who="ben")["decided_by"] == "ben"
+
+
+def test_an_owner_may_narrow_a_pattern_to_actions_that_it_granted(unstarted):
+    desk = Desk(unstarted)
+    unstarted.write({BILLING: "owner: ben\nallow: ['*']\n"})
+    desk.start()
+    for wider in ("[remit.set_config]", "['helpdesk.*']", "[helpdesk.reply]\nask: [helpdesk.refund]"):
+        proposal = desk.propose(agent="billing", config=f"owner: ben\nallow: {wider}\n")
+        assert "only an admin" in desk.accept(proposal, who="ben")["message"]
+    assert desk.accept(desk.propose("'*'", "helpdesk.reply, helpdesk.refund", agent="billing"), who="ben")["active"]
+
+
+def test_the_reviewer_is_told_of_a_policy_test_that_would_fail(unstarted):
+    desk = Desk(unstarted)
+    unstarted.write({"tests/billing.yaml": "- {agent: billing, action: helpdesk.refund, expect: allow}\n"})
+    world = desk.start().world
+    proposal = desk.propose(agent="billing", config=REVOKED)
+    approval = world.call("remit.set_config", {"agent": "billing", "config": REVOKED}, who="lead")["approval"]
+    for shown in (world.cli("proposal", "show", proposal["proposal"]).stdout, world.cli("show", approval).stdout):
+        assert "1 policy test would fail" in shown
+        assert "tests/billing.yaml:1: test failed" in shown
+    assert desk.show(desk.propose())["plan"]["notes"] == []
+    assert desk.accept(proposal)["active"]
+
+
+def test_a_decided_proposals_branch_is_deleted_in_time_unless_it_has_moved(unstarted):
+    unstarted.env["REMIT_LIMIT_DECIDED_BRANCH_SECONDS"] = "1"
+    desk = Desk(unstarted).start_bare()
+    world, mirror = desk.world, desk.world.state / "mirror.git"
+    gone, moved, rejected, accepted, waiting = (desk.propose("title: ", f"title: {n} ") for n in range(5))
+    world.git("branch", "-D", gone["branch"], folder=desk.bare)
+    desk.add_to_branch(moved, BACKDOOR)
+    for proposal in (gone, moved, rejected):
+        desk.reject(proposal)
+    desk.accept(accepted)
+
+    def only_those_two_are_left():
+        world.sync()
+        left = world.git("branch", "--list", "proposals/*", folder=desk.bare).split()
+        return set(left) == {moved["branch"], waiting["branch"]}
+
+    eventually(only_those_two_are_left)
+    world.git("gc", "--quiet", "--prune=now", folder=mirror)
+    assert (
+        world.git("log", "-1", "--format=%H", f"refs/remit/{rejected['branch']}", folder=mirror) == rejected["commit"]
+    )
+    assert "+title: 2 " in desk.show(rejected)["diff"]
 
 
 def test_proposals_are_validated_not_repeated_and_kept_when_rejected(unstarted):
