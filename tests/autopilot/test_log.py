@@ -49,6 +49,20 @@ def test_handing_a_file_in_again_updates_and_drops_nothing(pilot):
     assert pilot.points("decision") == []
 
 
+def test_two_files_that_ask_the_same_thing_each_keep_their_answer(pilot):
+    def file(title, others, answer):
+        return title + "".join(FEE.replace("late", word).format("A") for word in others) + LOAN.format(answer)
+
+    files = [("# Requirements\n\n", ""), ("# Design\n\n", ""), ("", "abc"), ("", "def")]
+    first = [entries_of(pilot.submit(file(*each, answer)))[-1] for each, answer in zip(files, "BABA", strict=True)]
+    standing = {entry["entry"]: entry["routine"] for entry in pilot.get("pending")}
+    assert [standing[entry["entry"]] for entry in first] == [False, True, False, True]
+
+    grown = [("\ufeff# Requirements \r\n\r\n", "x"), ("# Design\n\n", "y"), ("", "abcx"), ("", "dey")]
+    assert [entries_of(pilot.submit(file(*each, "B")))[-1]["entry"] for each in grown] == [e["entry"] for e in first]
+    assert pilot.log("question", " \n")["status"] == "invalid"
+
+
 def test_a_recommendation_cannot_be_changed(pilot):
     entries_of(pilot.submit(LOAN.format("B")))
     moved = LOAN.replace(" (Recommended)", "").replace("Fourteen days", "Fourteen days (Recommended)")

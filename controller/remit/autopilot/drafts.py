@@ -1,6 +1,7 @@
 """What an agent hands in, with the classifier's verdict. Parsing takes time, so call these off the event loop."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ import orjson
 
 from remit.errors import Invalid
 from remit.text import visible
+
+_HEADING = re.compile(r"^# (.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Draft:
     waiting: bool
     routine: bool
     reason: str
+    file: str = ""
+    """For a question from a file: equal for files with the same title."""
 
     @property
     def content(self) -> dict[str, Any]:
@@ -37,6 +42,8 @@ def from_fields(params: dict[str, Any]) -> Draft:
     from remit.autopilot.questions import classify_answer
 
     item, kind, text = _title(params["item"]), params["kind"], params["text"].strip()
+    if not text:
+        raise Invalid("text is blank; say what was asked or decided")
     choices, answer = params.get("options", []), params.get("answer", "").strip()
     recommended = params.get("recommended", "").strip() or None
     verdict = classify_answer(choices, recommended, params.get("answer", ""))
@@ -72,9 +79,14 @@ def from_markdown(item: str, markdown: str) -> list[Draft]:
     item, questions = _title(item), classify_markdown(markdown)
     if not questions:
         raise Invalid("markdown holds no question; end each with a line such as `[Answer]: A`, outside code blocks")
+    heading = _HEADING.search(markdown.removeprefix("\ufeff"))
+    title = " ".join(heading[1].split()) if heading else ""
+    # A file with no title may start with a question's own heading.
+    file = _key(item, "" if title == questions[0].text.partition("\n")[0] else title)
     return [
         Draft(
-            key=_key(item, "file", question.key),
+            key=question.key,
+            file=file,
             item=item,
             kind="question",
             text=question.text,

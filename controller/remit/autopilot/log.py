@@ -8,6 +8,7 @@ from sqlalchemy import func, insert, select, update
 from remit.autopilot import entries, notices, watching
 from remit.autopilot.drafts import Draft
 from remit.autopilot.entries import KEEP, PERSONS_OPTIONS, STATUS, Entry, Run, shortened
+from remit.autopilot.files import in_their_file
 from remit.config.snapshot import Config
 from remit.errors import Invalid, TooLarge
 from remit.limits import LIMITS
@@ -23,6 +24,7 @@ def enter(tx: Transaction, config: Config, agent: str, name: str, drafts: Sequen
     """Add the new drafts and update the known ones, all or none. Returns where each stands."""
     run = _run_named(tx, agent, name)
     logged = entries.load(tx.db, decisions.c.run_id == run.id, decisions.c.item == drafts[0].item)
+    drafts = in_their_file(drafts, (entry.key for entry in logged))
     known = {entry.key: entry for entry in logged if entry.kind != "phase" or _is_open_end(tx, entry, run)}
     _refuse_changed_recommendations(drafts, known)
     _refuse_too_many(tx, agent, sum(draft.key not in known for draft in drafts))

@@ -24,6 +24,8 @@ _PREFIX = "report:"
 async def report(store: Store, call: Call) -> dict[str, Any]:
     config, params = call.deployment.config, call.params
     about, to = params.get("about") or call.agent, params.get("to", "")
+    if not params["title"].strip():
+        raise Invalid("title is blank; say in one line what the person should know")
     if about not in config.agents and about not in config.systems:
         about = about.partition(".")[0]  # A model readily names the action that failed.
         if about not in config.systems:
