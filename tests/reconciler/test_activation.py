@@ -111,3 +111,9 @@ def test_one_controller_has_a_state_folder_to_itself(world):
     second = processes.run(["serve", "--repo", world.repo, "--state", world.state], world.env, world.folder)
     assert (second.returncode, "already running" in second.stderr) == (1, True)
     assert world.state.stat().st_mode & 0o077 == 0
+
+
+def test_a_file_name_that_is_not_utf_8_is_a_problem_and_holds_up_no_later_commit(world):
+    world.commit({"agents/caf\udce9.yaml": "", "agents/caf\udce9.txt": ""})
+    assert "agents/caf\\udce9.yaml:1: a name has" in world.sync()["problems"][0]
+    world.apply({"agents/caf\udce9.yaml": None})

@@ -26,6 +26,11 @@ class Problem:
     message: str
     warning: bool = False
 
+    def __post_init__(self) -> None:
+        # A file's name need not be UTF-8, and a problem goes into JSON and the store.
+        for name in ("file", "message"):
+            object.__setattr__(self, name, getattr(self, name).encode(errors="backslashreplace").decode())
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {'warning: ' if self.warning else ''}{self.message}"
 

@@ -34,7 +34,8 @@ def departures(mirror: Mirror, old: str, new: str, before: Names, after: Names) 
     operators = [names for names in map(_operators, trees) if names]
     for kind, history in (("agent", agents), ("operator", operators)):
         for earlier, later in pairwise(history):
-            gone[kind] |= earlier - later
+            # A commit in between need not be valid, and the store cannot be asked about any text at all.
+            gone[kind] |= set(filter(str.isprintable, earlier - later))
     return gone
 
 
