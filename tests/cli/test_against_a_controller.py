@@ -1,4 +1,9 @@
+import contextlib
 import json
+import os
+import pty
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from remit.client.connection import login_file
@@ -52,3 +57,23 @@ def test_the_log_filters_follows_and_exports(world):
         assert len(output.read_text().splitlines()) == 2
     finally:
         following.kill()
+
+
+def test_odd_arguments_get_an_error_and_no_traceback(world):
+    for arguments in (("show", "."), ("log", "--agent", "\udcff"), ("log", "--since", "99999999999999d")):
+        assert world.cli(*arguments, check=1).stderr.startswith("error: ")
+    assert "put options after" in world.cli("log", "--agent", "support", "export", check=2).stderr
+
+
+def test_an_export_to_a_terminal_spells_out_control_characters(world):
+    world.call("helpdesk.reply", {"id": 1, "text": "a\x9b2J\u202e"})
+    ours, theirs = pty.openpty()
+    env = world.env | {"REMIT_URL": world.url, "REMIT_TOKEN": world.token("ada")}
+    shown = b""
+    with subprocess.Popen([sys.executable, "-m", "remit", "log", "export"], stdout=theirs, env=env):
+        os.close(theirs)
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+    os.close(ours)
+    assert b"a\\u009b2J\\u202e" in shown

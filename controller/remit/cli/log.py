@@ -31,6 +31,8 @@ _FOLLOW_SECONDS = 0.3
 def log(context: click.Context, /, limit: int | None, follow: bool, as_json: bool, **filters: Any) -> None:
     """List calls and decisions, oldest first."""
     if context.invoked_subcommand:
+        if any(context.params.values()):
+            raise click.UsageError(f"put options after `{context.invoked_subcommand}`; these apply only to the list")
         return
     connection, wanted = connect(), limit or (1000 if as_json else 50)
     cursor = connection.get("/v1/log/follow")["cursor"] if follow else ""

@@ -113,6 +113,8 @@ class Connection:
             yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:
             raise Unavailable(f"cannot reach {self.url} ({error}); start `remit serve`, or set REMIT_URL") from None
+        except UnicodeEncodeError:
+            raise Invalid("an argument is not UTF-8 text; type it again") from None
         except httpx.HTTPError as error:
             raise Unavailable(f"the connection to {self.url} broke ({error}); check whether it took effect") from None
 
@@ -126,7 +128,7 @@ def _checked(text: str) -> str:
 
 def segment(text: str) -> str:
     """Text as one segment of a path."""
-    return quote(os.fsencode(text), safe="").replace("..", "%2E%2E")
+    return quote(os.fsencode(text), safe="").replace(".", "%2E" if text in (".", "..") else ".")
 
 
 def _value(response: httpx.Response) -> Any:

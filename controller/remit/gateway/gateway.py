@@ -23,7 +23,7 @@ from remit.store.tokens import Caller
 from remit.store.writer import Unconfirmed
 from remit.targets.requests import build_request
 from remit.targets.target import Answer, cut_off, not_reached
-from remit.text import did_you_mean, visible
+from remit.text import did_you_mean, plural, visible
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Gateway:
         if agent is None:
             raise Unauthenticated(f"the active commit has no agent '{call.agent}'")
         if (limit := agent.model.limits.calls_per_minute) and (wait := self._rates.seconds_to_wait(call.agent, limit)):
-            message = f"You are over your limit of {limit:,} calls a minute. Try again in {wait} s."
+            message = f"You are over your limit of {plural(limit, 'call')} a minute. Try again in {wait} s."
             call.refusal = Answer("limited", message, more={"retry_after": wait})
 
     def _validate_and_decide(self, call: Call) -> None:
