@@ -11,6 +11,7 @@ from remit.limits import LIMITS
 
 _LONG_NUMBER = re.compile(rb"\d{19}")
 _ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+_SURROGATE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
 class JsonSyntaxError(Invalid):
@@ -43,6 +44,11 @@ def read_exact(data: bytes) -> Any:
     if orjson.dumps(value).count(b":") != data.count(b":") or _LONG_NUMBER.search(data) or _ESCAPED_COLON.search(data):
         json.loads(data, object_pairs_hook=_refuse_duplicates, parse_int=_refuse_beyond_64_bits)
     return value
+
+
+def without_half_characters(data: bytes) -> bytes:
+    """A sender that shortens a text can cut an emoji in half, for which parsers refuse the whole document."""
+    return _SURROGATE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
 
 
 def _too_deep() -> Invalid:

@@ -1,3 +1,5 @@
+import json
+
 from tests.support.events import alerts, drain, lease
 from tests.support.programs import eventually
 from tests.support.world import SECRET
@@ -56,6 +58,7 @@ def test_a_poll_that_keeps_failing_is_an_alert_until_it_works(unstarted):
     world.start()
     [alert] = eventually(lambda: alerts(world))
     assert (alert["system"], "helpdesk.ticket_opened" in alert["title"]) == ("helpdesk", True)
-    world.target.respond = lambda request: {"tickets": [ticket(1)]}
+    cut_emoji = json.dumps({"tickets": [ticket(1, text="\ud83c")]}).encode()
+    world.target.respond = lambda request: (200, cut_emoji, {"Content-Type": "application/json"})
     primed(world)
     assert (alerts(world), drain(world, "triage")) == ([], [])

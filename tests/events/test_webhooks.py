@@ -43,6 +43,7 @@ def test_what_is_not_signed_is_refused_and_stores_nothing(world):
     assert deliver(world, body, system="nowhere").status_code == 404
     assert deliver(world, b" " * (4 * 2**20 + 1)).status_code == 413
     assert deliver(world, b"[" * 300 + b"]" * 300).status_code == 422
+    assert deliver(world, body, headers={"Content-Encoding": "gzip", "Connection": "close"}).status_code == 422
     assert (lease(world), world.record(events=True), state(world)["last_delivery"]) == (None, before, None)
 
     deliver(world, body, key="another")
@@ -71,9 +72,10 @@ def test_the_plugin_decides_whether_and_wake_on_for_whom(hooked):
     form = urlencode({"payload": json.dumps(reply("Form"))}).encode()
     deliver(hooked, form, headers={"Content-Type": "application/x-www-form-urlencoded"})
     deliver(hooked, b"\xef\xbb\xbf" + json.dumps(reply("Cut \ud83c")).encode())
+    deliver(hooked, json.dumps(reply("Two\nlines", score=float("nan"), big=2**70)).replace("\\n", "\n").encode())
     titles = {agent: [wakeup["title"] for wakeup in drain(hooked, agent)] for agent in ("support", "urgent", "deaf")}
     assert titles == {
-        "support": ["Low", "High", "helpdesk.customer_replied", "Form", "Cut ?"],
+        "support": ["Low", "High", "helpdesk.customer_replied", "Form", "Cut \ufffd", "Two\nlines"],
         "urgent": ["High"],
         "deaf": [],
     }

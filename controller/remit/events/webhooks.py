@@ -17,7 +17,7 @@ from remit.errors import NotFound, RemitError, Unauthenticated, Unavailable
 from remit.events import deliveries, intake, matching, signatures
 from remit.events.running import Current, Running
 from remit.events.signatures import Headers
-from remit.jsontext import check_depth
+from remit.jsontext import check_depth, without_half_characters
 from remit.secrets.redaction import Redactor
 from remit.store.store import Store
 from remit.store.transaction import EVENT, Transaction
@@ -107,15 +107,17 @@ def _parse(data: bytes, content_type: str) -> Any:
         if "payload" not in form:
             return form
         text = form["payload"]
-    try:
-        body = orjson.loads(text)
-    except orjson.JSONDecodeError:
-        body = text
-        # A sender that shortens a text can cut an emoji in half, which orjson refuses.
-        with contextlib.suppress(ValueError, RecursionError):
-            body = orjson.loads(json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace"))
-    check_depth(body)
+    body: Any = text
+    with contextlib.suppress(ValueError, RecursionError):
+        # Python's own encoder writes NaN, and templates put line breaks into strings. Neither may lose the event.
+        lenient = json.loads(without_half_characters(text.encode()), strict=False, parse_int=_number)
+        check_depth(lenient)
+        body = orjson.loads(orjson.dumps(lenient))
     return body
+
+
+def _number(digits: str) -> int | float:
+    return whole if -(2**63) <= (whole := int(digits)) < 2**64 else float(digits)
 
 
 def _shown(headers: Headers, redactor: Redactor) -> dict[str, str]:

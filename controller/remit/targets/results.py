@@ -10,6 +10,7 @@ import orjson
 
 from remit.config.expressions import EvaluationError, Expression
 from remit.config.snapshot import Action
+from remit.jsontext import without_half_characters
 from remit.limits import LIMITS
 from remit.secrets.redaction import Redactor
 from remit.targets.target import Answer
@@ -34,7 +35,7 @@ def as_json(body: bytes, content_type: str, redactor: Redactor) -> tuple[Any, by
             "base64": base64.b64encode(redactor.scrub(body)).decode(),
         }
     else:
-        if "json" in content_type and (parsed := _parsed(data, redactor)):
+        if "json" in content_type and (parsed := _parsed(without_half_characters(data), redactor)):
             return parsed
         value = redactor.scrub(data).decode(errors="replace")
     return value, orjson.dumps(value)
