@@ -120,6 +120,9 @@ async def read_body(request: web.BaseRequest) -> bytes:
     except web.HTTPRequestEntityTooLarge:
         pass
     except web.RequestPayloadError:
+        # Or aiohttp would read on after the answer, and log the same error with a traceback.
+        request.content.feed_eof()
+        request.protocol.close()
         raise Invalid("the request's body cannot be decoded; check its Content-Encoding") from None
     raise TooLarge(f"the request has too many bytes; {LIMITS.describe('request_bytes')}")
 
