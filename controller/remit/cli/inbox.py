@@ -121,7 +121,9 @@ def approve(item_id: str, yes: bool, as_json: bool) -> None:
         if item["may_decide"]:
             common.confirm("Approve these values?", yes)
     done = connection.post(f"/v1/inbox/{item['id']}/approve", digest=item.get("digest"))
-    _report(done, as_json, f"Approved {done['id']}. It can be used once, until {done['expires']}.")
+    once = f"It can be used once, until {done['expires']}."
+    lasting = "It holds until a commit changes or removes the command."
+    _report(done, as_json, f"Approved {done['id']}. {once if done['agent'] else lasting}")
 
 
 @click.command()

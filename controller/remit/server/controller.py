@@ -92,8 +92,8 @@ class Controller:
         self.proposals = Proposals(self.reconciler, store)
         self.background.append(self.proposals.run)
         self.discovery = Discovery(self.reconciler, store, self.proposals)
-        commands = CommandApprovals(self.reconciler, store)
-        self.background += [lambda: every(0.1, self.discovery.follow), lambda: every(0.1, commands.watch)]
+        self.commands = CommandApprovals(self.reconciler, store)
+        self.background += [lambda: every(0.1, self.discovery.follow), lambda: every(0.1, self.commands.watch)]
         self.gateway.own.actions |= selfservice.own_actions(self.proposals, store)
         self.reconciler.on_activation.append(approvals.void_outdated)
         self.errands = Errands(self.reconciler, store)

@@ -19,13 +19,14 @@ from remit.store.ids import new_id
 from remit.store.schema import approvals
 from remit.store.store import Store
 from remit.store.transaction import EVENT, Transaction
-from remit.targets.commands import ABOUT_COMMANDS, ACTION, command_digest, standing
+from remit.targets.commands import ABOUT_COMMANDS, ACTION, UNAPPROVED, command_digest, standing
 
 _DESCRIPTION = (
     "Start this MCP server on the controller's machine, now and at each restart, until its command or env changes. "
     "It runs as Remit's user, so it can read Remit's keys and store."
 )
 _WATCH_SECONDS = 60
+_EFFECT_SECONDS = 5
 
 
 class CommandApprovals:
@@ -49,6 +50,17 @@ class CommandApprovals:
             self._reconciler.poke()  # The approval may have come after this sync made its targets.
         if statuses & {None, "pending"}:
             self._pending.set()
+
+    async def in_effect(self, approval: str) -> None:
+        """Wait briefly until the approval of a command counts, so that the decider's next step sees it."""
+        named = select(approvals.c.system).where(approvals.c.id == approval)
+        system = await self._store.read(lambda db: db.execute(named).scalar_one())
+        deadline = time.monotonic() + _EFFECT_SECONDS
+        while time.monotonic() < deadline:
+            target = self._reconciler.deployment.targets.by_system.get(system)
+            if target is None or target.obstacle != UNAPPROVED:
+                return
+            await asyncio.sleep(0.02)
 
     async def watch(self) -> None:
         """Start a command as soon as it is decided, not at the next look at the branch."""

@@ -11,6 +11,7 @@ from remit.store.schema import approvals
 from remit.targets.credentials import Unusable
 
 ACTION = "start_command"
+UNAPPROVED = "its command starts once an admin has approved it; see `remit inbox`"
 ABOUT_COMMANDS = (approvals.c.agent == "") & (approvals.c.action == ACTION)
 
 
@@ -30,6 +31,6 @@ def require_approval(system: System, db: Connection) -> None:
     answers = select(approvals.c.status, approvals.c.decided_by, approvals.c.note).where(standing(time.time()))
     row = db.execute(answers.where(approvals.c.call_digest == command_digest(system))).first()
     if row is None or row.status == "pending":
-        raise Unusable("its command starts once an admin has approved it; see `remit inbox`")
+        raise Unusable(UNAPPROVED)
     if row.status == "rejected":
         raise Unusable(f"{row.decided_by} rejected its command ({row.note}); change systems/{system.name}.yaml")

@@ -24,7 +24,10 @@ async def show(controller: Controller, operator: Operator, item: str) -> dict[st
 @route("POST", "/v1/inbox/{item}/approve", "operator")
 async def approve(controller: Controller, operator: Operator, item: str, digest: str = "") -> dict[str, Any]:
     """Approve a parked call. `digest`, if given, must be the one that was shown."""
-    return await controller.store.write(lambda tx: approvals.decide(tx, operator, item, approve=True, digest=digest))
+    done = await controller.store.write(lambda tx: approvals.decide(tx, operator, item, approve=True, digest=digest))
+    if not done["agent"]:
+        await controller.commands.in_effect(done["id"])
+    return done
 
 
 @route("POST", "/v1/inbox/{item}/reject", "operator")
