@@ -262,3 +262,34 @@ def test_a_server_built_on_the_sdk_works_across_its_own_restart(unstarted):
     with running():
         answer = world.call("kit.greet", {"region": "a", "times": None}, who="bot")
         assert answer["result"]["content"] == text("a")["content"]
+
+
+@both_eras
+def test_one_odd_tool_or_block_spoils_no_answer(unstarted, serve, modern):
+    odd = [{"name": "bare"}, tool("listy", inputSchema={"type": "array"}), {}, tool("hinty", annotations=7)]
+    server = serve([TOOLS[1], *odd], modern=modern)
+    world = connect(unstarted, server.url, "protocol: mcp\n").start()
+    report = world.cli_json("plugin", "discover", "kit")
+    assert (report["added"], [*report["skipped"]]) == (["write", "bare"], ["listy", "hinty"])
+    assert "inputSchema.type" in report["skipped"]["listy"]
+    world.apply()
+    for sent, seen in [
+        ({"structuredContent": {"a": 1}}, {"structuredContent": {"a": 1}, "content": []}),
+        ({"content": [{"type": "video"}]}, {"content": [{"type": "video"}]}),
+        (text("Cut \ud83c \\ud83c 🎉"), text("Cut \ufffd \\ud83c 🎉")),
+    ]:
+        server.call = lambda name, arguments, sent=sent: sent
+        assert world.call("kit.bare", who="bot")["result"] == seen
+    server.call = lambda name, arguments: {"content": ["words"]}
+    assert world.call("kit.write", who="bot")["status"] == "unknown"
+
+
+def test_promise_6_a_tools_own_error_is_not_taken_for_a_lost_session(unstarted, serve):
+    server = serve(modern=False)
+    world = connect(unstarted, server.url, pinned(TOOLS)).start()
+    errors = [(400, -32000, "Booked, but the browser session crashed"), (404, -32602, "Ticket not found")]
+    for status, code, message in errors:
+        reply = status, {"jsonrpc": "2.0", "id": None, "error": {"code": code, "message": message}}
+        server.call = lambda name, arguments, reply=reply: reply
+        assert world.call("kit.write", who="bot")["message"] == f"kit answered {status}: {message}"
+    assert len(server.calls) == len(errors)

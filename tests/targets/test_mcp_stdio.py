@@ -36,7 +36,7 @@ def questions(world):
 def approve_commands(world):
     for item in questions(world):
         world.approve(item["id"])
-    eventually(lambda: all(system["ready"] for system in world.api("GET", "/v1/status").json()["systems"]))
+    assert all(system["ready"] for system in world.api("GET", "/v1/status").json()["systems"])
 
 
 def pids(world):
@@ -142,6 +142,31 @@ def test_a_command_that_fails_says_why(unstarted):
     assert "not an MCP server" in world.cli("plugin", "discover", "helpdesk", check=1).stderr
     assert "did you mean 'broken'" in world.cli("plugin", "discover", "brokn", check=1).stderr
     assert world.api("POST", "/v1/systems/broken/discover", who="cy").status_code == 403
+
+
+PICKY = """
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from mcp_server import answer, text, tool
+for message in map(json.loads, sys.stdin):
+    if message["method"] == "server/discover" and sys.argv[2] == "old":
+        sys.exit("expected initialize")
+    if "id" in message:
+        print(json.dumps(answer(message, [tool("say")], sys.argv[2] == "new", lambda *_: text("\\ud83c"))), flush=True)
+"""
+
+
+def test_servers_that_speak_only_one_era_work_as_soon_as_they_are_approved(unstarted):
+    for era in ("old", "new"):
+        command = [sys.executable, "-c", PICKY, Path(mcp_server.__file__).parent, era]
+        add(unstarted, era, command, mcp_server.pinned([mcp_server.tool("say")]))
+    world = unstarted.start()
+    world.token("bot")
+    first, second = questions(world)
+    assert "until a commit changes" in world.cli("approve", first["id"], "--yes", check=0).stdout
+    world.approve(second["id"])
+    for system in (second["system"], first["system"]):
+        assert world.call(f"{system}.say", who="bot").get("result") == mcp_server.text("\ufffd")
 
 
 def test_real_servers_work_through_remit(unstarted):

@@ -91,6 +91,8 @@ def _hints_read_only(annotations: dict[str, Any] | None) -> bool:
 
 def _fault(name: str, tool: dict[str, Any]) -> str:
     """Why the tool would make the file invalid. One such tool must not keep the others out."""
+    if "fault" in tool:
+        return str(tool["fault"])
     try:
         canonical(tool)
         text = _as_yaml({"actions": {name: _styled(_new_entry(name, tool))}})

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from typing import Any
 
 import mcp_types as types
@@ -11,13 +12,14 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from remit import __version__
 from remit.config.snapshot import System
 from remit.limits import LIMITS
 from remit.targets.credentials import Credentials, Unusable
 from remit.targets.mcp.attempts import ATTEMPT, Attempt, Trouble
+from remit.targets.mcp.leniency import WHOLE, Leniency
 from remit.targets.mcp.stdio import Process
 from remit.targets.mcp.streamable import WatchedClient
 
@@ -32,10 +34,15 @@ _RELISTEN_SECONDS = 5
 class Refusal(Exception):
     """The server answered a request with an error. The message is not yet redacted."""
 
+    def __init__(self, error: MCPError) -> None:
+        super().__init__(error.message)
+        self.about_the_call = error.code in (types.INVALID_PARAMS, types.INTERNAL_ERROR)
+
 
 class Session:
-    def __init__(self, client: Client, process: Process | None) -> None:
+    def __init__(self, client: Client, process: Process | None, leniency: Leniency) -> None:
         self.calls = 0
+        self._leniency = leniency
         self._client = client
         self._process = process
 
@@ -44,6 +51,12 @@ class Session:
         return self._process is not None and self._process.ended
 
     async def list_tools(self) -> list[dict[str, Any]]:
+        """A tool that does not fit the protocol has only its `name` and its `fault`."""
+        self._leniency.unfit.clear()
+        tools = await self._fitting_tools()
+        return [{"name": name, "fault": fault} for name, fault in self._leniency.unfit.items()] + tools
+
+    async def _fitting_tools(self) -> list[dict[str, Any]]:
         tools: list[dict[str, Any]] = []
         cursors: list[str | None] = [None]
         while True:
@@ -66,15 +79,13 @@ class Session:
         self.calls += 1
         watching = ATTEMPT.set(attempt)
         try:
-            return dict(await self._client.session.send_request(request, _AS_IT_CAME))
+            return dict((await self._client.session.send_request(request, _AS_IT_CAME))[WHOLE])
         except MCPError as error:
             if _is_unanswered(error, attempt):
                 raise Trouble(
                     attempt.trouble or ("its process ended" if self.ended else "no answer could be read")
                 ) from None
-            raise Refusal(error.message) from None
-        except ValidationError:
-            raise Trouble("its answer is not a tool's result") from None
+            raise Refusal(error) from None
         finally:
             attempt.given_up = True
             ATTEMPT.reset(watching)
@@ -113,13 +124,21 @@ async def connect(
         if isinstance(message, types.ToolListChangedNotification):
             on_change()
 
-    process, upkeep = None, Attempt(LIMITS.mcp_start_seconds)
+    process, upkeep, leniency = None, Attempt(LIMITS.mcp_start_seconds), Leniency()
     ATTEMPT.set(upkeep)
+    remit = types.Implementation(name="remit", version=__version__)
+    client_of = partial(Client, client_info=remit, message_handler=on_message, cache=None, middleware=[leniency])
     try:
         async with contextlib.AsyncExitStack() as stack:
-            if system.spec.command:
-                process = Process(system.name, system.spec.command, env, credentials.redactor, on_change)
-                transport = process.streams()
+            if command := system.spec.command:
+                start = partial(Process, system.name, command, env, credentials.redactor, on_change)
+                # The handshake comes first, since many programs exit or hang on any other first message.
+                try:
+                    client = await stack.enter_async_context(client_of((process := start()).streams(), mode="legacy"))
+                except Exception as error:
+                    if not isinstance(said := _first(error), MCPError) or isinstance(said, ConnectionClosedError):
+                        raise
+                    client = await stack.enter_async_context(client_of((process := start()).streams()))
             else:
                 transport = streamable_http_client(
                     system.destination,
@@ -129,22 +148,18 @@ async def connect(
                     max_sse_event_size=2 * LIMITS.response_bytes,
                     keep_open_on_network_error=True,
                 )
-            remit = types.Implementation(name="remit", version=__version__)
-            client = Client(
-                transport,
-                client_info=remit,
-                message_handler=on_message,
-                cache=None,
-            )
-            yield Session(await stack.enter_async_context(client), process)
+                client = await stack.enter_async_context(client_of(transport))
+            yield Session(client, process, leniency)
     except Exception as error:
-        cause = credentials.redactor.scrub_text(_explain(error, upkeep, process))[:1000]
+        cause = credentials.redactor.scrub_text(_explain(_first(error), upkeep, process))[:1000]
         raise Trouble(cause, upkeep.http_status if upkeep.http_status >= 400 else 0) from None
 
 
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def _explain(error: BaseException, attempt: Attempt, process: Process | None) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
     if isinstance(error, Trouble | Unusable):
         return str(error)
     if attempt.too_large:

@@ -17,6 +17,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 
 from remit import warden
+from remit.jsontext import without_half_characters
 from remit.limits import LIMITS
 from remit.secrets.redaction import Redactor
 from remit.targets.mcp.attempts import ATTEMPT, Attempt
@@ -134,7 +135,8 @@ class Process:
             return None
         if not too_long:
             with contextlib.suppress(ValueError):
-                message = types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                text = without_half_characters(bytes(line)).decode(errors="replace")
+                message = types.jsonrpc_message_adapter.validate_json(text, by_name=False)
                 if isinstance(message, types.JSONRPCResponse | types.JSONRPCError):
                     self._waiting.pop(message.id, None)
                 return message

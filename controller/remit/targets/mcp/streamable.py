@@ -12,6 +12,7 @@ import orjson
 from remit import __version__
 from remit.config.fields import origin_of
 from remit.config.snapshot import System
+from remit.jsontext import without_half_characters
 from remit.limits import LIMITS
 from remit.targets.credentials import Credentials, Unusable, trusting
 from remit.targets.http import IDLE
@@ -73,7 +74,7 @@ class WatchedClient(httpx2.AsyncClient):
 def _innermost(error: BaseException) -> str:
     if isinstance(error, httpx2.LocalProtocolError):
         return "the request cannot be expressed in HTTP"  # Its text would quote a header.
-    said = str(error) or type(error).__name__
+    said = str(error).rstrip(".") or type(error).__name__
     while cause := error.__cause__ or error.__context__:
         error = cause.exceptions[0] if isinstance(cause, BaseExceptionGroup) else cause
         if isinstance(error, ssl.SSLError | socket.gaierror) and not isinstance(error, ssl.SSLWantReadError):
@@ -88,12 +89,18 @@ class _Limited(httpx2.AsyncByteStream):
         self._response, self._attempt = response, attempt
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
+        held = bytearray()
         async for chunk in self._response.aiter_bytes():
             self._attempt.received_bytes += len(chunk)
             if self._attempt.received_bytes > LIMITS.response_bytes:
                 self._attempt.too_large = True
                 raise httpx2.ReadError("the response is too large")
-            yield chunk
+            end = max(map(chunk.rfind, b'"\r\n')) + 1  # No escape goes on past one of these.
+            if end:
+                yield without_half_characters(bytes(held) + chunk[:end])
+                held.clear()
+            held += chunk[end:]
+        yield bytes(held)
 
     async def aclose(self) -> None:
         await self._response.aclose()

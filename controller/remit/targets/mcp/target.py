@@ -4,7 +4,8 @@ import asyncio
 import base64
 import binascii
 import contextlib
-from typing import Any
+import re
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
@@ -19,6 +20,14 @@ from remit.targets.mcp.pins import differences
 from remit.targets.results import as_json, shape, too_large
 from remit.targets.target import Answer, Target, cut_off, not_reached
 from remit.text import plural
+
+if TYPE_CHECKING:
+    from remit.targets.mcp.session import Refusal
+
+_NO_SESSION = re.compile(
+    r"\b(no|no valid|invalid|unknown|missing) (mcp-)?session|\bsession\b.{0,50}(not found|unknown|terminated)",
+    re.IGNORECASE,
+)
 
 
 class McpTarget(Target):
@@ -98,12 +107,15 @@ class McpTarget(Target):
             return (cut_off(action, cause), False) if attempt.sent else (self._unreached(Trouble(cause)), True)
         except Refusal as refusal:
             self.link.doubt()
-            return self._refused(action, self._credentials.redactor.scrub_text(str(refusal))[:2000], attempt)
+            return self._refused(action, refusal, attempt)
 
-    def _refused(self, action: Action, said: str, attempt: Attempt) -> tuple[Answer, bool]:
-        status = attempt.http_status
-        # The specification says 404 for a session that is gone. Many servers say 400.
-        if attempt.had_session and (status == 404 or (status == 400 and "session" in said.lower())):
+    def _refused(self, action: Action, refusal: "Refusal", attempt: Attempt) -> tuple[Answer, bool]:
+        status, said = attempt.http_status, self._credentials.redactor.scrub_text(str(refusal))[:2000]
+        # The specification says 404 for a session that is gone, and many servers say 400.
+        # Some give a tool's own errors these statuses too, and that tool has run.
+        says_so, blames_call = bool(_NO_SESSION.search(said)), refusal.about_the_call
+        lost = (says_so or not blames_call) if status == 404 else status == 400 and says_so and not blames_call
+        if attempt.had_session and lost:
             return self._unreached(Trouble("it keeps losing the session", status)), True
         if status in (502, 504) and not action.read_only:
             return cut_off(action, f"a gateway in front of it got no answer ({status})"), False
