@@ -237,3 +237,10 @@ def test_mistakes_get_a_remedy(remit, repo):
 def test_the_lock_reads_back_as_it_was_written(source, version, name):
     plugins = {name: LockedPlugin(source=source, version=version, sha256="0" * 64)}
     assert locked_plugins({LOCK: _lock_text(plugins)}) == plugins
+
+
+@pytest.mark.parametrize("address", ["http://a..b/", "http://127.0.0.1:65536/", "file:///a%00b"])
+def test_a_mistyped_address_is_refused_in_words(address):
+    with pytest.raises(RemitError, match="check the catalogue's address") as refusal:
+        Catalogue(address).search()
+    assert "refused" not in str(refusal.value)

@@ -24,6 +24,10 @@ def download(url: str) -> tuple[bytes, str]:
     """The content, and the address that it came from after any redirects."""
     parts = urlsplit(url)
     if parts.scheme in ("http", "https"):
+        try:
+            _ = parts.port  # A port past 65535 would wrap round to another.
+        except ValueError:
+            raise Invalid(f"{without_credentials(url)} has no valid port; {_REMEDY}") from None
         return _from_web(url)
     if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
         raise Invalid(f"{without_credentials(url)} cannot be read; give an https://, http:// or file:/// URL or a path")
@@ -31,8 +35,8 @@ def download(url: str) -> tuple[bytes, str]:
     try:
         with path.open("rb") as file:
             return _bounded(file.read(LIMITS.config_file_bytes + 1), url), url
-    except OSError as error:
-        raise NotFound(f"{path} cannot be read ({error.strerror}); {_REMEDY}") from None
+    except (OSError, ValueError) as error:
+        raise NotFound(f"{path} cannot be read ({getattr(error, 'strerror', error)}); {_REMEDY}") from None
 
 
 def _from_web(url: str) -> tuple[bytes, str]:
@@ -60,7 +64,7 @@ def _from_web(url: str) -> tuple[bytes, str]:
             return data, str(response.url)
     except httpx.TimeoutException:
         raise late from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise Unavailable(f"{shown} was not reached ({error}); {_REMEDY}") from None
 
 
