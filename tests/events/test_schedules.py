@@ -32,7 +32,7 @@ def test_a_schedule_wakes_and_times_that_nobody_handled_make_one_wakeup(unstarte
     wakeup = lease(world, "clock", wait=30)
     assert (wakeup["event"], wakeup["payload"]["due"][-6:]) == ("remit.schedule", "+09:00")
     world.restart(kill=True)
-    time.sleep(3)
+    time.sleep(2)  # Two more times pass.
     world.apply({"agents/clock.yaml": {"title": "No schedule"}})
     assert len(drain(world, "clock")) == 1
     assert lease(world, "yearly") is None

@@ -1,6 +1,7 @@
 """What the processes in `processes` find already imported."""
 
 import httpx  # noqa: F401
+import mcp.client.streamable_http  # noqa: F401
 import uvloop  # noqa: F401
 
 import remit.cli.checkout
