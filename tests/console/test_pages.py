@@ -162,6 +162,24 @@ def test_a_wrong_address_gets_a_page_that_says_so(world):
     assert "support" in ada.words("/agents?page=99999")
 
 
+def test_an_mcp_servers_command_waits_for_an_admin(world):
+    ada = Visitor(world, "ada")
+    assert "There is a system helpdesk already" in words_in(ada.send_form("/connect", "choose", plugin="helpdesk"))
+    path = ada.send_form("/connect", "choose", plugin="(mcp)", name="github").headers["Location"]
+    assert "Or a command" in ada.words(path)
+    refused = ada.send_form(path, "enable", mcp="none", command="serve 'one")
+    assert "quote it as for a shell" in words_in(refused)
+    assert 'value="serve &#39;one"' in refused.text
+
+    ada.send_form(path, "enable", mcp="none", command="serve 'one two'")
+    assert "protocol: mcp" in world.read("plugins/github.yaml")
+    approval = re.search(r'href="([^"]*)">Review the command', ada.get("/systems/github").text)[1]
+    assert '"serve", "one two"' in ada.words(approval)
+    assert {"/inbox", "/systems"} <= crawl(ada).keys()
+    ada.send_form(approval, "reject", digest=ada.fields(approval)["digest"], reason="Unknown program")
+    assert "An admin rejected its command" in ada.words("/systems/github")
+
+
 def test_a_token_is_shown_once_and_a_held_head_can_be_adopted(world):
     ada = Visitor(world, "ada")
     token = re.search(r"remit_agent_\w+", ada.send_form("/tokens", "create", name="support", ttl="1h").text)[0]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from remit.console import diffs, rendering
-from remit.proposals.changes import line_diff
+from remit.proposals.diffs import line_diff
 from remit.text import visible
 
 TEXTS = st.text(st.one_of(st.sampled_from("<>&\"'`\\n\n\r\u202e\u200b"), st.characters()))
@@ -45,4 +45,4 @@ def test_a_diffs_lines_carry_their_true_numbers(old, new):
 
 def test_a_lone_carriage_return_cannot_forge_a_line():
     [file] = diffs.files_in(line_diff({"f": b"a\rb\n"}, {"f": b"a\rc\n"}))
-    assert [line.text for line in file.lines if line.kind == "added"] == ["c"]
+    assert [line.text for line in file.lines if line.kind == "added"] == ["a\rc"]

@@ -26,6 +26,14 @@ def test_a_link_survives_previews_and_works_once(world):
     assert [item["actor"] for item in world.record(events=True, action="console.sign-in")] == ["ada"]
 
 
+def test_a_deep_link_survives_signing_in_by_a_one_time_link(world):
+    path, ben = f"/inbox/{refund(world)}", Visitor(world)
+    asked = ben.get(path, follow_redirects=True)
+    link = world.api("POST", "/v1/console/link", who="ben").json()["url"]
+    assert ben.post(link, data={"do": "link"}).headers["Location"] == path
+    assert ben.get(asked.url).headers["Location"] == path
+
+
 def test_only_an_operators_token_signs_in_and_no_secret_serves_as_another(world):
     assert world.api("POST", "/v1/console/link", who="support").status_code == 403
     for token, said in [(world.token("support"), "agent's token"), ("wrong", "unknown or revoked"), (" ", "Paste")]:

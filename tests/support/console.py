@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import httpx
 
+from remit.text import visible
+
 
 class Visitor(httpx.Client):
     def __init__(self, world, who=None):
@@ -52,7 +54,8 @@ def busy_billing(world, text="The ledger is behind"):
     def call(action, **params):
         return world.call(action, params, who="billing")
 
-    decision = {"run": text, "item": text, "kind": "question", "text": text, "options": [text, "B"], "answer": "B"}
+    run = visible(text)
+    decision = {"run": run, "item": text, "kind": "question", "text": text, "options": [text, "B"], "answer": "B"}
     return SimpleNamespace(
         commit=commit,
         approval=call("helpdesk.reply", id=1, text=text)["approval"],
@@ -60,5 +63,5 @@ def busy_billing(world, text="The ledger is behind"):
         point=call("remit.report", title=text, detail=text)["result"]["report"],
         entry=call("remit.log_decision", **decision)["result"]["entry"],
         proposal=propose(world, "Billing", "Invoices", "billing", text),
-        run=f"/autopilot/run?{httpx.QueryParams(run=text, agent='billing')}",
+        run=f"/autopilot/run?{httpx.QueryParams(run=run, agent='billing')}",
     )

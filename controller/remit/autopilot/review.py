@@ -10,7 +10,7 @@ from remit.autopilot.entries import PENDING, PERSONS_OPTIONS, STATUS, Entry, Run
 from remit.errors import Invalid, NotFound, RemitError
 from remit.policy.people import Operator
 from remit.store import ids
-from remit.store.schema import decisions, points, runs
+from remit.store.schema import decisions, points, run_holds, runs
 from remit.store.transaction import DECISION, Transaction
 from remit.text import did_you_mean, format_time, visible
 
@@ -23,8 +23,10 @@ def list_pending(db: Connection, viewer: Operator) -> list[dict[str, Any]]:
 
 def _described(db: Connection, viewer: Operator, found: Sequence[Entry]) -> list[dict[str, Any]]:
     agents = {entry.agent for entry in found}
-    held_up = {agent for agent in agents if entries.held_calls(db, agent)}
-    watched = {agent for agent in agents if watching.watchers_of(viewer.config, agent)}
+    holders = agents.intersection(db.scalars(select(run_holds.c.agent)))
+    held_up = {agent for agent in holders if entries.held_calls(db, agent)}
+    watchers = set(watching.watchers_of(viewer.config))
+    watched = {agent for agent in agents if watchers - {agent}}
     decides = {agent for agent in agents if viewer.may_decide(agent=agent)}
     views = []
     for entry in found:
@@ -38,12 +40,12 @@ def _described(db: Connection, viewer: Operator, found: Sequence[Entry]) -> list
 
 def find_run(db: Connection, viewer: Operator, name: str, agent: str = "") -> Run:
     """The run that a name means to this viewer. Where two agents use the name, `agent` must say whose."""
-    visible_runs = select(runs).where(*([] if viewer.sees_all else [runs.c.agent.in_(viewer.agents)]))
+    seen = select(runs).where(*([] if viewer.sees_all else [runs.c.agent.in_(viewer.agents)]))
     if agent:
-        visible_runs = visible_runs.where(runs.c.agent == agent)
-    found = db.execute(visible_runs.where(runs.c.name == name).order_by(runs.c.agent)).all()
+        seen = seen.where(runs.c.agent == agent)
+    found = db.execute(seen.where(runs.c.name == name).order_by(runs.c.agent)).all()
     if not found:
-        recent = visible_runs.with_only_columns(runs.c.name).order_by(runs.c.created_at.desc()).limit(200)
+        recent = seen.with_only_columns(runs.c.name).order_by(runs.c.created_at.desc()).limit(200)
         hint = did_you_mean(name, db.scalars(recent)) or "; `remit autopilot runs` lists them"
         raise NotFound(f"there is no run {name[:200]!r}{f' of {agent[:64]}' if agent else ''}{hint}")
     if len(found) > 1:
@@ -53,19 +55,23 @@ def find_run(db: Connection, viewer: Operator, name: str, agent: str = "") -> Ru
 
 def list_runs(db: Connection, viewer: Operator, *, closed: bool = False) -> list[dict[str, Any]]:
     """The open runs, oldest first; with `closed`, the others too."""
+    return [standing_of(db, run) for run in visible_runs(db, viewer, closed=closed)]
+
+
+def visible_runs(db: Connection, viewer: Operator, *, closed: bool = False) -> list[Run]:
     found = db.execute(select(runs).where(*([] if closed else [runs.c.status == "open"])).order_by(runs.c.created_at))
-    return [_standing(db, run) for run in found.all() if viewer.may_see(agent=run.agent)]
+    return [run for run in found.all() if viewer.may_see(agent=run.agent)]
 
 
 def check_gate(db: Connection, viewer: Operator, name: str, agent: str = "") -> dict[str, Any]:
     """Whether the run is clear, what is missing, and which other runs keep its agent from being settled."""
     run = find_run(db, viewer, name, agent)
     others = [other.name for other in gate.open_runs(db, run.agent) if other.id != run.id]
-    standing = _standing(db, run)
+    standing = standing_of(db, run)
     return standing | {"settled": standing["clear"] and not others, "other_runs": others}
 
 
-def _standing(db: Connection, run: Run) -> dict[str, Any]:
+def standing_of(db: Connection, run: Run) -> dict[str, Any]:
     missing = gate.missing_from(db, run)
     basics = {"run": run.name, "agent": run.agent, "status": run.status, "started": format_time(run.created_at)}
     return basics | {"entries": run.length, "clear": not missing, "missing": missing}

@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+from remit.config.editing import text_of
 from remit.console import diffs
 from remit.policy import plan_text
 from remit.text import format_duration, plural, visible
@@ -104,6 +105,7 @@ _environment.filters |= {
     "tone": lambda word: _TONE_OF.get(word, "plain"),
     "json": functools.partial(json.dumps, ensure_ascii=False),
     "from_json": json.loads,
+    "lines": lambda data: re.split(r"\r?\n", text_of(data).rstrip("\r\n")),
     "diff_files": diffs.files_in,
     "plan_headline": plan_text.headline,
     "replay_sentence": plan_text.replay_sentence,

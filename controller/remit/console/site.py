@@ -10,7 +10,7 @@ from aiohttp import web
 from remit.console import pages, sessions
 from remit.console.services import Services
 from remit.console.visit import PLACES, Place, Visit
-from remit.errors import Forbidden, Invalid, NotFound, RemitError, TooLarge, Unauthenticated
+from remit.errors import Forbidden, Invalid, NotFound, RemitError, TooLarge
 from remit.limits import LIMITS
 
 HEADERS = {
@@ -49,10 +49,7 @@ async def _answer(visit: Visit) -> web.StreamResponse:
     if any("\0" in text for text in (request.path, *request.query.values())):
         raise Invalid("the address holds a NUL character; remove it")
     if not place.public:
-        try:
-            await _identify(visit)
-        except Unauthenticated:
-            visit.caller = None
+        if not await visit.identify():
             wanted = "" if request.path in ("/", "/live", "/sign-out") else f"?{urlencode({'next': request.rel_url})}"
             return visit.go_to(
                 f"/sign-in{wanted}", "You were signed out, so nothing was done." * (request.method == "POST")
@@ -73,17 +70,6 @@ def _find(path: str) -> tuple[Place, tuple[str, ...]]:
         if found := place.pattern.fullmatch(path):
             return place, found.groups()
     raise NotFound("there is no such page")
-
-
-async def _identify(visit: Visit) -> None:
-    visit.caller = await visit.store.read(lambda db: sessions.holder(db, "session", visit.secret))
-    if visit.caller is None:
-        raise Unauthenticated
-    reconciler = visit.services.reconciler
-    if reconciler.current:
-        if visit.request.method == "POST":  # Another replica may have activated a commit that changes their role.
-            await reconciler.require_current()
-        visit.operator = visit.services.identities.as_operator(visit.caller)
 
 
 async def _read_form(visit: Visit, place: Place) -> None:

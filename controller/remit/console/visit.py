@@ -13,7 +13,7 @@ from aiohttp import web
 
 from remit.console import live, rendering, sessions
 from remit.console.services import Services
-from remit.errors import Invalid, RemitError
+from remit.errors import Invalid, RemitError, Unauthenticated
 from remit.policy.people import Operator
 from remit.store.tokens import Caller
 
@@ -51,6 +51,20 @@ class Visit:
     def operator(self) -> Operator:
         assert self.caller
         return self.services.identities.as_operator(self.caller)
+
+    async def identify(self) -> bool:
+        """Whether the cookie stands for an operator. Until a commit is active, their token is all there is to go by."""
+        reconciler = self.services.reconciler
+        caller = await self.store.read(lambda db: sessions.holder(db, "session", self.secret))
+        if caller and reconciler.current:
+            if self.request.method == "POST":  # Another replica may have activated a commit that changes their role.
+                await reconciler.require_current()
+            try:
+                self.operator = self.services.identities.as_operator(caller)
+            except Unauthenticated:
+                return False
+        self.caller = caller
+        return caller is not None
 
     @cached_property
     def _came_by_public_url(self) -> bool:

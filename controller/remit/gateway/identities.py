@@ -75,6 +75,10 @@ def _may_manage(operator: Operator, kind: str, name: str) -> bool:
     return operator.role == "admin" or owner
 
 
+def may_revoke(operator: Operator, kind: str, name: str) -> bool:
+    return _may_manage(operator, kind, name) or (kind, name) == ("operator", operator.name)
+
+
 def create_token(tx: Transaction, operator: Operator, kind: Kind, name: str, ttl: float | None) -> dict[str, Any]:
     if not _may_manage(operator, kind, name):
         raise Forbidden("only an admin, or for an agent its owner, can create a token")
@@ -83,7 +87,7 @@ def create_token(tx: Transaction, operator: Operator, kind: Kind, name: str, ttl
 
 def revoke_token(tx: Transaction, operator: Operator, id_or_token: str) -> dict[str, Any]:
     row = tokens.find(tx.db, id_or_token)
-    if not _may_manage(operator, row.kind, row.name) and (row.kind, row.name) != ("operator", operator.name):
+    if not may_revoke(operator, row.kind, row.name):
         raise Forbidden("only an admin, its holder, or for an agent its owner, can revoke a token")
     return tokens.revoke_one(tx, row, operator.name)
 

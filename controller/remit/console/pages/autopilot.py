@@ -1,6 +1,9 @@
 """Reviewing what agents decided on long runs. A run's name may hold any character, so it travels in the query."""
 
+from typing import Any
+
 from aiohttp import web
+from sqlalchemy import Connection
 
 from remit.autopilot import review
 from remit.console.visit import Visit, page
@@ -9,12 +12,13 @@ from remit.console.visit import Visit, page
 @page("/autopilot")
 async def autopilot(visit: Visit) -> web.Response:
     viewer, closed = visit.operator, bool(visit.query("closed"))
-    pending, runs = await visit.store.read(
-        lambda db: (review.list_pending(db, viewer), review.list_runs(db, viewer, closed=closed))
-    )
-    return await visit.render(
-        "autopilot.html", pending=visit.paged(pending, size=20), runs=visit.paged(runs[::-1], "runs", 20)
-    )
+
+    def read(db: Connection) -> dict[str, Any]:
+        runs = visit.paged(review.visible_runs(db, viewer, closed=closed)[::-1], "runs", 20)
+        standings = [review.standing_of(db, run) for run in runs.rows]
+        return {"pending": visit.paged(review.list_pending(db, viewer), size=20), "runs": runs, "standings": standings}
+
+    return await visit.render("autopilot.html", **await visit.store.read(read))
 
 
 @page("/autopilot/run")

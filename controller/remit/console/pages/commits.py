@@ -12,7 +12,7 @@ from remit.console.visit import Visit, page
 from remit.errors import NotFound
 from remit.git.commits import files_at
 from remit.policy.people import Operator
-from remit.proposals.changes import line_diff
+from remit.proposals.diffs import line_diff
 from remit.text import format_time
 
 

@@ -10,6 +10,7 @@ from remit.console.visit import Visit, page
 from remit.errors import Invalid, Unauthenticated
 from remit.limits import LIMITS
 
+_NEXT_COOKIE = "remit_next"
 _TICKET_COOKIE = "remit_sign_in"
 _OWN_PATH = re.compile(r"(/[a-z][\w.-]*)(/[\w.-]+)*(\?[\x21-\x7e]*)?", re.ASCII)
 
@@ -23,14 +24,22 @@ async def enter(visit: Visit, secret: str, wanted: str) -> web.Response:
     """Give the browser its new session, in place of any that it had."""
     if visit.secret:
         await visit.store.write(lambda tx: sessions.end(tx, "session", visit.secret))
-    response = visit.go_to(destination(wanted))
+    remembered = visit.request.cookies.get(_NEXT_COOKIE, "")
+    response = visit.go_to(destination(wanted or remembered))
     visit.set_cookie(response, visit.cookie_name, secret, LIMITS.session_seconds)
+    if remembered:
+        visit.set_cookie(response, _NEXT_COOKIE, "", 0)
     return response
 
 
 @page("/sign-in", public=True)
 async def sign_in(visit: Visit) -> web.Response:
-    return await visit.render("sign_in.html", holder=None)
+    if not visit.refusal and await visit.identify():
+        return visit.go_to(destination(visit.query("next")))
+    response = await visit.render("sign_in.html", holder=None)
+    if wanted := visit.query("next"):  # They may come back by another way: a one-time link, or their provider.
+        visit.set_cookie(response, _NEXT_COOKIE, destination(wanted[:1000]), LIMITS.sign_in_link_seconds)
+    return response
 
 
 @sign_in.form("token")
@@ -49,7 +58,7 @@ async def link(visit: Visit, code: str) -> web.Response:
     try:
         holder = await visit.store.read(lambda db: sessions.link_holder(db, code))
     except Unauthenticated as error:
-        if await visit.store.read(lambda db: sessions.holder(db, "session", visit.secret)):
+        if await visit.identify():
             return visit.go_to(
                 destination(visit.query("next")), "That link is no longer valid. You are still signed in."
             )

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from aiohttp import web
 
 from remit.console.visit import Visit, page
-from remit.errors import Invalid
+from remit.errors import Invalid, NotFound
 from remit.setup.edits import Assignment, Placement, Writes, require_name
 from remit.setup.wizard import NewMcp, State
 
@@ -45,11 +45,13 @@ async def choose(visit: Visit) -> web.Response:
 @page("/systems/*")
 async def wizard(visit: Visit, name: str, key: str | None = None) -> web.Response:
     state = await visit.services.wizard.state(visit.operator, name, visit.query("plugin"))
+    if visit.query("mcp") and not state["exists"]:
+        state["plugin"] = None  # A plugin of the same name is not what was asked for.
     steps = {step["name"]: step for step in state["steps"]}
     first_open = next((step for step in state["steps"] if not step["done"]), state["steps"][-1])
     step = steps.get(visit.query("step"), first_open) if state["exists"] else steps["enable"]
     if not (state["exists"] or state["plugin"] or visit.query("mcp") or step["proposal"]):
-        return visit.go_to("/systems", f"There is no system {name}.")
+        raise NotFound(f"there is no system {name}; an admin connects one under Systems")
     following = state["steps"][state["steps"].index(step) + 1 :]
     agents = [agent for agent in visit.operator.config.agents if state["may_edit"]]
     command = shlex.join(step.get("command") or [])
@@ -98,7 +100,7 @@ async def enable(visit: Visit, name: str) -> web.Response:
 
 @wizard.form("credentials")
 async def credentials(visit: Visit, name: str) -> web.Response:
-    values = {secret: value.strip() for secret, value in _named(visit, "secret.").items()}
+    values = _named(visit, "secret.")
     origins = None if values.keys() == {"webhook"} else visit.shown("origins").split()
     return _onward(visit, await visit.services.wizard.deposit(visit.operator, name, values, origins))
 

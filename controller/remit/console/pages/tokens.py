@@ -18,7 +18,7 @@ async def token_list(visit: Visit, made: dict[str, Any] | None = None) -> web.Re
     find = visit.query("find").strip().casefold()
     seen = [token for token in identities.visible_tokens(listed, visit.operator) if find in token["name"]]
     seen.sort(key=lambda token: (token["status"] == "active", token["created"]), reverse=True)
-    return await visit.render("tokens.html", page=visit.paged(seen), made=made)
+    return await visit.render("tokens.html", page=visit.paged(seen), made=made, may_revoke=identities.may_revoke)
 
 
 @token_list.form("create")

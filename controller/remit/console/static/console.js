@@ -103,6 +103,7 @@ const sections = document.querySelector(".side nav");
 const current = sections?.querySelector("[aria-current]");
 if (current) sections.scrollLeft = current.offsetLeft - (sections.clientWidth - current.clientWidth) / 2;
 
+history.replaceState(null, ""); // So that reloading the answer to a form does not send the form again.
 localiseTimes(document);
 const later = document.querySelector("[data-later]");
 if (later) redraw(later.dataset.later, 300000).catch(() => {}); // Its link remains.
