@@ -15,8 +15,8 @@ def keep_only(
     """`wanted` gives each name's definition. A changed one starts afresh. Returns the names that changed or left."""
     known = {row.name: row.definition for row in tx.execute(select(timers).where(timers.c.kind == kind))}
     ended = [name for name, definition in known.items() if wanted.get(name) != definition]
-    for name in ended:
-        tx.execute(delete(timers).where(_one(kind, name)))
+    if ended:
+        tx.execute(delete(timers).where(timers.c.kind == kind, timers.c.name.in_(ended)))
     fresh = [
         {"kind": kind, "name": name, "definition": definition, "due_at": first_due(name)}
         for name, definition in wanted.items()

@@ -22,6 +22,7 @@ from remit.store.transaction import DECISION, EVENT, Transaction
 from remit.text import format_time, visible
 
 _OPEN = approvals.c.status.in_(("pending", "approved"))
+_ROWS_AT_ONCE = 1000
 _LIGHT_COLUMNS = [approvals.c[name] for name in ("id", "agent", "action", "definition", "status")]
 
 
@@ -110,20 +111,21 @@ async def expire(store: Store) -> None:
 
 
 def _end(tx: Transaction, rows: list[Row[Any]], status: str, actor: str, reason: str) -> None:
+    parked_in: dict[str, str | None] = {}
+    # Every call waits for this, so there is no statement for each row.
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        these = approvals.c.id.in_([row.id for row in rows[start : start + _ROWS_AT_ONCE]])
+        tx.execute(update(approvals).where(these).values(status=status, note=reason))
+        contexts = tx.execute(select(approvals.c.id, approvals.c.context).where(these))
+        parked_in |= {row.id: row.context.get("wakeup") for row in contexts}
     for row in rows:
-        tx.execute(update(approvals).where(approvals.c.id == row.id).values(status=status, note=reason))
-        if wakeups.withdraw(tx, row.agent, topic(row.id)) or row.status == "pending":
-            _hand_back_work(tx, row.id, status, actor, reason)
+        unheard = row.status == "pending" or wakeups.withdraw(tx, row.agent, topic(row.id))
+        if unheard and (wakeup := parked_in[row.id]) and wakeups.left_unfinished(tx, wakeup):
+            _wake(tx, tx.execute(select(approvals).where(approvals.c.id == row.id)).one(), status, actor, reason)
         action = "expire" if status == "expired" else status
         tx.record(EVENT, actor, action, status, agent=row.agent, approval=row.id, subject=row.action, reason=reason)
         tx.signal(topic(row.id))
         tx.signal(points.TOPIC)
-
-
-def _hand_back_work(tx: Transaction, approval_id: str, status: str, actor: str, reason: str) -> None:
-    this = approvals.c.id == approval_id
-    if wakeups.left_unfinished(tx, tx.execute(select(approvals.c.context).where(this)).scalar_one().get("wakeup")):
-        _wake(tx, tx.execute(select(approvals).where(this)).one(), status, actor, reason)
 
 
 async def wait_for(store: Store, agent: str, approval_id: str, seconds: float) -> dict[str, Any]:
