@@ -140,6 +140,8 @@ def completion(shell: str) -> None:
 
 
 def main() -> None:
+    # httpx loads its own command line, with rich and pygments, where it can: a third of a short command's time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         remit(prog_name="remit")
     except RemitError as error:
