@@ -68,9 +68,12 @@ def _webhook(site: Site, wait_on: Callable[..., Future[Any]]) -> Figure:
     agent, tickets = Connection(site.url, site.token("support")), itertools.count()
     leases: list[Future[Any]] = []
 
-    def wait() -> None:
-        if leases:
+    def finish() -> None:
+        while leases:
             agent.post(f"/v1/wakeups/{leases.pop().result()['id']}/done")
+
+    def wait() -> None:
+        finish()
         leases.append(wait_on(partial(agent.post, "/v1/wakeups/next", wait=30)))
 
     def deliver() -> bool:
@@ -80,4 +83,6 @@ def _webhook(site: Site, wait_on: Callable[..., Future[Any]]) -> Figure:
         site.admin.send("POST", "/hooks/helpdesk", content=body, headers={"X-Hub-Signature-256": f"sha256={signature}"})
         return title in leases[0].result()["title"]
 
-    return "From a webhook until the waiting agent wakes", timed(deliver, True, wait), ""
+    took = timed(deliver, True, wait)
+    finish()
+    return "From a webhook until the waiting agent wakes", took, ""

@@ -54,7 +54,7 @@ def _plans(site: Site, size: int) -> Iterator[Figure]:
     ):
         before = (site.repo / path).read_text()
         site.write({path: before.replace("allow:\n", "allow:\n  - helpdesk.whoami\n")})
-        yield f"`remit plan`, for a change to {label}", timed(gains, wanted), "2 s"
+        yield f"`remit plan`, for a change to {label}", timed(gains, wanted), "2 s, then linear"
         site.write({path: before})
 
 
@@ -66,7 +66,11 @@ def _controller(site: Site, size: int) -> Iterator[Figure]:
     controller, seconds = once(serving.__enter__)
     try:
         expect(site.admin.get("/v1/status")["active"], head())
-        yield "Cold start, until the commit is active", f"{shown(seconds)}; {megabytes(controller.pid):.0f} MB", "2 s"
+        yield (
+            "Cold start, until the commit is active",
+            f"{shown(seconds)}; {megabytes(controller.pid):.0f} MB",
+            "2 s, then linear",
+        )
         agent, changes = Connection(site.url, site.token("agent-7")), itertools.count()
         text, note = (site.repo / "agents/agent-7.yaml").read_text(), [""]
 
@@ -79,7 +83,7 @@ def _controller(site: Site, size: int) -> Iterator[Figure]:
             site.admin.post("/v1/sync")
             return note[0] in agent.get("/v1/me")["prompt"]
 
-        yield "One changed file, until it is active (with the fetch)", timed(sync, True, change), "200 ms"
+        yield "One changed file, until it is active (with the fetch)", timed(sync, True, change), "200 ms, then linear"
 
         site.write(generated.wide_plugin(size) | {"agents/agent-7.yaml": "allow: [wide.*]"})
         site.commit()

@@ -34,7 +34,7 @@ def _figures(folder: Path, factor: int) -> Iterator[Figure]:
             listing = partial(report, "log", "--limit", "50", *options)
             yield f"`remit log`: {label}", timed(lambda: len(listing()), found), ""  # noqa: B023
         calls = count(site, "SELECT count(*) FROM record WHERE agent = 'agent-77' AND kind = 'call' AND parent = 0")
-        yield "`remit record`", timed(lambda: report("record", "agent-77")["calls"], calls), "0.5 s at 1,000,000"
+        yield "`remit record`", timed(lambda: report("record", "agent-77")["calls"], calls), "0.5 s at the larger size"
         yield _replay(site)
 
         entries, output = count(site, "SELECT count(*) FROM record"), folder / "output"
@@ -58,7 +58,7 @@ def _replay(site: Site) -> Figure:
     )
     took = timed(lambda: json.loads(site.remit("plan", "HEAD", "--replay", "--json"))["replay"]["changed"], wanted)
     role.write_text(before)
-    return "`remit plan --replay`, with a new condition on every call", took, "3 s for 100,000"
+    return "`remit plan --replay`, with a new condition on every call", took, "3 s, then linear"
 
 
 def _watched(site: Site, controller: subprocess.Popen, output: Path, *arguments: str) -> str:

@@ -1,7 +1,6 @@
 """Calls through one and two replicas on a PostgreSQL that syncs each commit. All of it shares this machine's cores."""
 
 import contextlib
-import copy
 import json
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,10 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import target
-from benchmarks.harness import cpu_seconds, free_port, load, rest_call
+from benchmarks.harness import cpu_seconds, load, rest_call
 from benchmarks.site import Site
 from benchmarks.timing import expect
-from remit.store.opening import KEY_FILE, KEY_VARIABLE
 from tests.support.postgres import Postgres, sql
 
 TITLE = "Replicas on PostgreSQL"
@@ -25,11 +23,8 @@ def measure(folder: Path, seconds: int) -> Iterator[dict[str, object]]:
         url = stack.enter_context(contextlib.closing(Postgres(durable=True))).new_database()
         expect([sql(url, f"SHOW {setting}") for setting in ("fsync", "synchronous_commit")], [[("on",)]] * 2)
         first = Site(folder / "remit", stack.enter_context(target.serving(folder)).url, database=url)
-        second = copy.copy(first)
-        second.state, second.port = folder / "second", free_port()
-        second.env = first.env | {KEY_VARIABLE: str(first.state / KEY_FILE)}
         ports, pids, answered = [], [], 0
-        for replica in (first, second):
+        for replica in (first, first.replica(folder / "second")):
             pids.append(stack.enter_context(replica.serving(core=None)).pid)
             ports.append(replica.port)
             for kind, call in _CALLS.items():

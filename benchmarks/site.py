@@ -1,6 +1,7 @@
 """A config repository and `remit serve` on it, with default settings."""
 
 import contextlib
+import copy
 import json
 import os
 import subprocess
@@ -12,6 +13,7 @@ from benchmarks.harness import SERVER_CORE, free_port, running
 from benchmarks.target import CREDENTIAL
 from remit.client.connection import Connection
 from remit.git.program import run_git
+from remit.store.opening import KEY_FILE, KEY_VARIABLE
 
 REMIT = str(Path(sys.executable).with_name("remit"))
 
@@ -33,6 +35,15 @@ class Site:
         self.commit()
         self.env["REMIT_TOKEN"] = self.remit("token", "create", "--operator", "ada", "--state", str(self.state)).strip()
         self.admin = Connection(self.url, self.env["REMIT_TOKEN"])
+
+    def replica(self, state: Path) -> "Site":
+        """Another controller on the same repository and database."""
+        other = copy.copy(self)
+        other.state, other.port = state, free_port()
+        other.url = f"http://127.0.0.1:{other.port}"
+        other.env = self.env | {"REMIT_URL": other.url, KEY_VARIABLE: str(self.state / KEY_FILE)}
+        other.admin = Connection(other.url, self.env["REMIT_TOKEN"])
+        return other
 
     def remit(self, *arguments: str, stdin: str = "") -> str:
         return subprocess.check_output([REMIT, *arguments], cwd=self.repo, env=self.env, input=stdin, text=True)

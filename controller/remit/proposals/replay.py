@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, Select, case, func, select
 
 from remit.errors import Invalid
 from remit.policy.plan import standing_of
@@ -44,7 +44,7 @@ def replay(
     changes: dict[tuple[str, str, str, str], dict[str, Any]] = {}
     columns = [record.c[name] for name in ("id", "at_ms", "agent", "action", "status")]
     short = case((func.length(record.c.params) <= _PAGED_CHARACTERS, record.c.params))
-    query = select(*columns, short, record.c.detail.contains('"settled":'))
+    query: Select[*tuple[Any, ...]] = select(*columns, short, record.c.detail.contains('"settled":'))
     query = query.where(record.c.action.in_({action for _, action in affected}))
     if len(concerned := {agent for agent, _ in affected}) <= _FEW_AGENTS:
         query = query.where(record.c.agent.in_(concerned))
@@ -52,10 +52,11 @@ def replay(
     before = 2**63 - 1
     while affected and (page := db.execute(query.where(record.c.id < before)).all()):
         before = page[-1].id
-        for call, at_ms, agent, action, status, paged, settled in page:
+        for call, at_ms, agent, action, status, text, settled in page:
             if (access := affected.get((agent, action))) is None:
                 continue
-            text = db.scalar(select(record.c.params).where(record.c.id == call)) or "" if paged is None else paged
+            if text is None:
+                text = db.scalar(select(record.c.params).where(record.c.id == call)) or ""
             params = orjson.loads(text) if text else None
             now = _outcome(access[1], params, settled)
             if now != _RECORDED[status] and now != _outcome(access[0], params, settled):
@@ -63,7 +64,7 @@ def replay(
                 change = changes.get(key) or changes.setdefault(key, _new_change(*key))
                 change["count"] += 1
                 if len(change["examples"]) < _EXAMPLES:
-                    shown = params or {} if len(text) <= _EXAMPLE_BYTES else f"{len(text):,} bytes of values"
+                    shown = (params or {}) if len(text) <= _EXAMPLE_BYTES else f"{len(text):,} bytes of values"
                     change["examples"].append({"call": str(call), "time": format_time(at_ms / 1000), "params": shown})
     return {
         "since": format_time(max(since, 0)),
