@@ -30,7 +30,7 @@ def _figures(folder: Path, factor: int) -> Iterator[Figure]:
             "An agent, with its work record": ("/agents/agent-77", "helpdesk.get_ticket"),
             "Record": ("/record", "helpdesk.refund"),
             "Record, for one agent": ("/record?agent=agent-77", call),
-            "Record, for a rare status": ("/record?status=denied", "Record"),
+            "Record, for a status that no call has": ("/record?status=unknown", "Nothing matches"),
             "A call": (f"/record/{call}", "agent-77"),
             "The commit that added every agent": (f"/commits/{commit}", "agents/agent-0.yaml"),
             "Systems": ("/systems", "helpdesk"),
