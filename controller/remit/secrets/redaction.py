@@ -7,24 +7,35 @@ from typing import Any
 
 import orjson
 
-from remit.secrets.spellings import ESCAPED_IN_HTML, ESCAPED_IN_JSON, ESCAPED_IN_URL, Spelling, spellings_of, utf8
+from remit.secrets.spellings import (
+    ESCAPED_IN_HTML,
+    ESCAPED_IN_JSON,
+    ESCAPED_IN_URL,
+    Spelling,
+    spaced_spellings_of,
+    spellings_of,
+    utf8,
+)
 
 REDACTED = "[redacted]"
 
 _PERCENT, _BACKSLASH, _HASH, _NEWLINE = b"%\\#\n"
 _JSON_ESCAPE = re.compile(rb'\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|u[0-9a-fA-F]{4}|["\\/bfnrt])')
 _LONGEST_ESCAPE = len(r"\ud83d\ude00")
+_WIDE_TEXT = {2: re.compile(rb"\0[^\0]\0[^\0]\0"), 4: re.compile(rb"\0\0\0[^\0]\0\0\0[^\0]")}
+_OTHER_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "latin-1", "cp1252")
 
 
 class Redactor:
     """Build one when the secrets change and keep it: it compiles its patterns as they are first needed."""
 
-    __slots__ = ("_anchors", "_anchors_if_wrapped", "_spellings", "_values")
+    __slots__ = ("_anchors", "_anchors_if_wrapped", "_spaced", "_spellings", "_values")
 
     def __init__(self, values: Iterable[str]) -> None:
         # A header loses the space around its value on the way.
         self._values = frozenset(filter(None, (form for value in values for form in (value, value.strip()))))
         self._spellings = tuple({spelling for value in self._values for spelling in spellings_of(value)})
+        self._spaced = tuple(spelling for value in self._values for spelling in spaced_spellings_of(value))
         self._anchors = tuple({spelling.anchors[0] for spelling in self._spellings})
         self._anchors_if_wrapped = tuple({anchor for spelling in self._spellings for anchor in spelling.anchors})
 
@@ -36,12 +47,28 @@ class Redactor:
         """`data` with each secret replaced; the same object if it holds none."""
         if not (suspects := self._suspects(data)):
             return data
-        spans = sorted(span for spelling in suspects for span in spelling.find(data))
+        spans = _spans(suspects, data)
         return REDACTED.encode().join(_outside(spans, data)) if spans else data
+
+    def scrub_bytes(self, data: bytes) -> bytes:
+        """Like `scrub`, for bytes that need not be UTF-8."""
+        for value in self._values:
+            for encoding in () if value.isascii() else _OTHER_ENCODINGS:
+                with suppress(UnicodeEncodeError):
+                    data = data.replace(value.encode(encoding), REDACTED.encode(encoding))
+        for width, sign in _WIDE_TEXT.items():
+            for offset in range(width) if sign.search(data) else ():
+                # In UTF-16 and UTF-32, every second or fourth byte spells the ASCII, whatever the byte order.
+                if spans := _spans(self._suspects(narrow := data[offset::width]), narrow):
+                    wide = [(offset + start * width, offset + (end - 1) * width + 1) for start, end in spans]
+                    data = ("\0" * (width - 1)).join(REDACTED).encode().join(_outside(wide, data))
+        return self.scrub(data)
 
     def scrub_text(self, text: str) -> str:
         data = utf8(text)
         scrubbed = self.scrub(data)
+        if "\0" in text and (spans := _spans(self._spaced, scrubbed)):
+            scrubbed = REDACTED.encode().join(_outside(spans, scrubbed))
         return text if scrubbed is data else scrubbed.decode("utf-8", "surrogatepass")
 
     def scrub_value(self, value: Any) -> Any:
@@ -77,11 +104,15 @@ class Redactor:
             or (_PERCENT in data and ESCAPED_IN_URL.search(data))
             or (_HASH in data and ESCAPED_IN_HTML.search(data))
         ):
-            return self._spellings
+            return self._spellings + self._spaced if rb"\u0000" in data else self._spellings
         for anchor in self._anchors_if_wrapped if has_backslash or _NEWLINE in data else self._anchors:
             if data.find(anchor) >= 0:
                 return tuple(each for each in self._spellings if any(anchor in data for anchor in each.anchors))
         return ()
+
+
+def _spans(spellings: Iterable[Spelling], data: bytes) -> list[tuple[int, int]]:
+    return sorted(span for spelling in spellings for span in spelling.find(data))
 
 
 def _outside(spans: list[tuple[int, int]], data: bytes) -> Iterator[bytes]:

@@ -29,10 +29,10 @@ _JSON_LETTERS = {"\n": "n", "\r": "r", "\t": "t", "\b": "b", "\f": "f"}
 _WORD_START = r"(?:(?<!\w)|(?<=\\[nrtbf])|(?<=%[0-9A-Fa-f]{2})|(?<=\\u[0-9A-Fa-f]{4}))"
 _WORD_END = r"(?!\w)"
 
-# Signs that a letter or digit is escaped after all, so that an anchor may be hidden.
+# Signs that a letter or digit is escaped after all, or that NULs part them, so that an anchor may be hidden.
 _ALPHANUMERIC = "(?i:3[0-9]|[46][1-9a-f]|[57][0-9a])"
 ESCAPED_IN_URL = re.compile(f"{_PERCENT}{_ALPHANUMERIC}".encode())
-ESCAPED_IN_JSON = re.compile(rf"\\u00{_ALPHANUMERIC}".encode())
+ESCAPED_IN_JSON = re.compile(rf"\\u00(?:{_ALPHANUMERIC}|00)".encode())
 ESCAPED_IN_HTML = re.compile(rf"#(?:[xX]0*{_ALPHANUMERIC}|0*(?:4[89]|[5-9][0-9]|1[0-2][0-9]));".encode())
 
 
@@ -96,6 +96,11 @@ def spellings_of(secret: str) -> Iterator[Spelling]:
         whole_characters, spare_bits = divmod((shift + len(data)) * 8, 6)
         text = base64.b64encode(bytes(shift) + data).decode()[first:whole_characters]
         yield Spelling(text, whole_word=False, is_base64=True, ends_inside_character=spare_bits > 0)
+
+
+def spaced_spellings_of(secret: str) -> Iterator[Spelling]:
+    """UTF-16 or UTF-32 that was read as UTF-8, so that NULs part its characters."""
+    return (Spelling(gap.join(secret), len(secret) < WHOLE_WORD_BELOW) for gap in ("\0", "\0\0\0"))
 
 
 def utf8(text: str) -> bytes:

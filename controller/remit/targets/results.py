@@ -27,18 +27,26 @@ def as_json(body: bytes, content_type: str, redactor: Redactor) -> tuple[Any, by
         return parsed
     header = Message()
     header["Content-Type"] = content_type
+    charset = header.get_content_charset("utf-8")
     try:
-        data = body.decode(header.get_content_charset("utf-8")).removeprefix("\ufeff").encode()
-    except (UnicodeError, LookupError):
+        data = _in_utf8(body, charset)
+        # The bytes may not be in the encoding that they were read in.
+        if (data != body or 0 in body) and (scrubbed := redactor.scrub_bytes(body)) is not body:
+            data = _in_utf8(scrubbed, charset)
+    except (ValueError, LookupError):
         value = {
             "content_type": redactor.scrub_text(content_type),
-            "base64": base64.b64encode(redactor.scrub(body)).decode(),
+            "base64": base64.b64encode(redactor.scrub_bytes(body)).decode(),
         }
     else:
         if "json" in content_type and (parsed := _parsed(without_half_characters(data), redactor)):
             return parsed
         value = redactor.scrub(data).decode(errors="replace")
     return value, orjson.dumps(value)
+
+
+def _in_utf8(body: bytes, charset: str) -> bytes:
+    return body.decode(charset).removeprefix("\ufeff").encode()
 
 
 def _parsed(body: bytes, redactor: Redactor) -> tuple[Any, bytes] | None:

@@ -167,7 +167,7 @@ class Process:
         self._log(text)
 
     def _log(self, text: bytes) -> None:
-        lines = list(filter(str.strip, self._redactor.scrub(text).decode(errors="replace").splitlines()))
+        lines = list(filter(str.strip, self._redactor.scrub_bytes(text).decode(errors="replace").splitlines()))
         if len(lines) > 40:
             lines[20:-20] = [f"[{len(lines) - 40:,} lines are left out]"]
         for line in lines:

@@ -156,5 +156,5 @@ def _scrub_binary(holder: Any, key: str, redactor: Redactor) -> None:
     if isinstance(holder, dict) and isinstance(holder.get(key), str):
         with contextlib.suppress(binascii.Error, ValueError):
             data = base64.b64decode(holder[key])
-            if (scrubbed := redactor.scrub(data)) is not data:
+            if (scrubbed := redactor.scrub_bytes(data)) is not data:
                 holder[key] = base64.b64encode(scrubbed).decode()
