@@ -109,6 +109,7 @@ def test_approving_rejecting_and_accepting(world, person):
     person.press("900")
     person.sees("Values")
     person.press("Reject…")
+    expect(person.page.get_by_role("button", name="Approve")).to_be_hidden()
     person.fill("Reason", "More than was paid")
     person.press("Reject this call")
     person.sees("No agent is waiting")

@@ -1,6 +1,9 @@
 import re
 
+import pytest
+
 from tests.support.console import Visitor, busy_billing, propose, refund, words_in
+from tests.support.programs import free_port
 
 
 def crawl(visitor):
@@ -178,6 +181,18 @@ def test_an_mcp_servers_command_waits_for_an_admin(world):
     assert {"/inbox", "/systems"} <= crawl(ada).keys()
     ada.send_form(approval, "reject", digest=ada.fields(approval)["digest"], reason="Unknown program")
     assert "An admin rejected its command" in ada.words("/systems/github")
+
+
+@pytest.mark.parametrize("plugin", ["slack", "openai", "mail"])
+def test_each_kind_of_plugin_gets_its_own_questions(world, plugin):
+    ada, closed = Visitor(world, "ada"), f"127.0.0.1:{free_port()}"
+    path = ada.send_form("/connect", "choose", plugin=plugin).headers["Location"]
+    asked = re.findall(r'name="(option\.\w+)" value=""', ada.get(path).text)
+    options = {name: f"smtps://{closed}" if "smtp" in name else "remit@example.com" for name in asked}
+    enabled = ada.send_form(path, "enable", url=f"{'imaps' if plugin == 'mail' else 'https'}://{closed}", **options)
+    assert enabled.status_code == 303, words_in(enabled)
+    words = " ".join(words_in(page) for link, page in crawl(ada).items() if link.startswith(f"/systems/{plugin}"))
+    assert {"slack": "Signing secret", "openai": "The vendor's name", "mail": "Password"}[plugin] in words
 
 
 def test_a_token_is_shown_once_and_a_held_head_can_be_adopted(world):

@@ -105,7 +105,7 @@ _environment.filters |= {
     "tone": lambda word: _TONE_OF.get(word, "plain"),
     "json": functools.partial(json.dumps, ensure_ascii=False),
     "from_json": json.loads,
-    "lines": lambda data: re.split(r"\r?\n", text_of(data).rstrip("\r\n")),
+    "lines": lambda data: re.split(r"\r?\n", text_of(data).removeprefix("\ufeff").rstrip("\r\n")),
     "diff_files": diffs.files_in,
     "plan_headline": plan_text.headline,
     "replay_sentence": plan_text.replay_sentence,

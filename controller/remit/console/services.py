@@ -7,6 +7,7 @@ from remit.gateway.identities import Identities
 from remit.git.mirror import Mirror
 from remit.proposals.service import Proposals
 from remit.reconciler.reconciler import Reconciler
+from remit.setup.commands import CommandApprovals
 from remit.setup.wizard import Wizard
 from remit.store.store import Store
 
@@ -17,6 +18,7 @@ class Services(Protocol):
     reconciler: Reconciler
     identities: Identities
     proposals: Proposals
+    commands: CommandApprovals
     work_records: WorkRecords
 
     @property

@@ -53,6 +53,8 @@ async def decide(visit: Visit, item_id: str) -> web.Response:
     done = await visit.store.write(
         lambda tx: approvals.decide(tx, visit.operator, item_id, approve=approve, reason=reason, digest=digest)
     )
+    if approve and not done["agent"]:
+        await visit.services.commands.in_effect(done["id"])
     whose = f" for {done['agent']}" if done["agent"] else ""
     return visit.go_to("/", f"You {done['status']} {done['action']}{whose}.")
 
