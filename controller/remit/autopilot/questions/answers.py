@@ -91,6 +91,4 @@ def _is_also_a_value(label: str, labelled: Option, options: Sequence[Option]) ->
 def _defers(text: str, options: Sequence[Option]) -> bool:
     """Whether the answer says "go with the recommendation" and no more."""
     text = re.sub(r"^yes\b|[()]", " ", text, flags=re.I)
-    if re.match("is ", text, re.I):
-        return False
     return bool(_DEFERS.search(text)) and is_assent(text) and not any(MENTION.match(o.text) for o in options)

@@ -4,13 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from remit.autopilot.questions.wording import KEYWORD
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 # "unclosed" is the rest of the file after a fence or comment that never ends.
@@ -74,9 +72,11 @@ def plain(source: str) -> str:
 
 
 def read_lines(markdown: str) -> list[Line]:
-    text = _QUOTE.sub("", normalise(markdown).replace("\r\n", "\n").replace("\r", "\n"))
+    from remit.autopilot.questions.blocks import read_blocks
+
+    text = _QUOTE.sub("", normalise(markdown).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd"))
     source = text.split("\n")
-    tokens = iter(_parser().parse(text))
+    tokens = iter(read_blocks(text))
     lines: list[Line] = []
     for token in tokens:
         if token.map is None:
@@ -101,16 +101,6 @@ def read_lines(markdown: str) -> list[Line]:
             case "html_block":
                 lines.extend(_text_lines(_COMMENT.sub("", token.content).split("\n")))
     return lines
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # Only these blocks: to CommonMark, `[Answer]: A` defines a link, or is a heading when `---` follows it,
-    # and an indented option is code.
-    parser = MarkdownIt("zero", {"html": True}).enable(["fence", "heading", "hr", "html_block", "table"])
-    return parser.disable(["inline", "text_join"])
 
 
 def _row(tokens: Iterator["Token"], written: str) -> Line:

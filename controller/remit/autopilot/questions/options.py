@@ -18,7 +18,10 @@ _LABELLED = re.compile(
 _PART_BREAK = re.compile(r"[—–()|;。]|: | --? |\.(?: |$)")
 _LEAVES_CHOICE_OPEN = re.compile(
     r"(?:other|others|something else|custom|기타|その他)(?:$| ?[(—–:.,/-])"
-    r"|no (?:preference|opinion)|not sure|(?:you|let .{1,12}) (?:decide|choose|recommend)|お任せ|おまかせ|알아서",
+    r"|no (?:strong )?(?:preference|opinion)|not sure|undecided"
+    r"|(?:you|let (?:me|you|the (?:ai|agent)|ai)) (?:decide|choose|recommend|pick)"
+    r"|let .{1,12} (?:decide|recommend)"
+    r"|(?:AIに)?(?:お任せ|おまかせ)|特に(?:希望|こだわり)|未定|알아서|(?:아직 )?미정|상관 ?없",
     re.I,
 )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from remit.autopilot.questions.lines import Line
 from remit.autopilot.questions.options import split_label
+from remit.autopilot.questions.wording import CONDITION, DOUBT
 
 _TAG_WORD = r"(?:answer|답변|답|回答)"
 _BRACKETED = rf"\[{_TAG_WORD}(?:[ -]?[\w.-]{{0,8}}\d[a-z]?)?(?::\]|\] ?(?:\([^()]{{1,40}}\))?:)"
@@ -87,9 +88,15 @@ def _answer_tags(lines: list[Line]) -> list[tuple[int, str]]:
     previous = 0
     for position, (index, tag) in enumerate(tags.items()):
         if bracketed[position] or not mixed or _has_own_options(lines[previous:index]):
-            found.append((index, lines[index].text[tag.end() :].strip()))
+            found.append((index, _answer_after(tag, lines[index].text)))
         previous = index + 1
     return found
+
+
+def _answer_after(tag: re.Match[str], text: str) -> str:
+    """A reservation inside the tag belongs to the answer: "[Answer] (tentative): B"."""
+    answer, aside = text[tag.end() :].strip(), tag[0].partition("(")[2].rstrip(":")
+    return f"{answer} ({aside}".strip() if DOUBT.search(aside) or CONDITION.search(aside) else answer
 
 
 def _has_own_options(gap: list[Line]) -> bool:

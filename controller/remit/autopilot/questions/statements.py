@@ -7,7 +7,17 @@ from dataclasses import replace
 from remit.autopilot.questions.lines import Line
 from remit.autopilot.questions.markers import Mark
 from remit.autopilot.questions.options import Option, split_parts, with_label, with_name
-from remit.autopilot.questions.wording import CONDITION, KEYWORD, MEANT, MENTION, WITHDRAWAL, labels_in, leading_label
+from remit.autopilot.questions.wording import (
+    CONDITION,
+    DOUBT,
+    KEYWORD,
+    MEANT,
+    MENTION,
+    PROVISO,
+    WITHDRAWAL,
+    labels_in,
+    leading_label,
+)
 
 _HEADER = (
     rf"(?:(?:my|our|ai|ai's|agent|final|초안) ?)?(?:{KEYWORD}|suggested|suggestion)"
@@ -28,7 +38,8 @@ _AFTER_LABEL = re.compile(
     re.I,
 )
 _HEDGE = re.compile(
-    r"[\s.,;:()—–-]*(?:but|or|and|only|when|for|except|with|maybe|perhaps|plus|no|not|avoid|단,|ただし)(?!-)\b| ?[?+/]",
+    r"[\s.,;:()—–。、-]*(?:(?:but|or|and|only|when|for|except|with|plus|no|not|avoid)(?!-)\b"
+    r"|단[, ]|다만|ただし|但し)| ?[?+/]",
     re.I,
 )
 _OFFERS_RIVAL = re.compile(
@@ -36,6 +47,7 @@ _OFFERS_RIVAL = re.compile(
     r"|\b[A-Z]\)? for\b|(?:^|[:,] )[A-Z]\W*$|/ ?[A-Z]\b|또는|혼합|または|併用|でも",
 )
 _LATER = re.compile(r"\b(?:can|could)\b.{0,60}\blater\b")
+_COMPARISON = re.compile(r"\b(?:better )?than (?:options? )?[A-Z](?:(?:, | or | and |/)[A-Z])*\b")
 _SENTENCE_END = re.compile(r"\. |。")
 
 
@@ -104,13 +116,17 @@ def _payload(text: str) -> str | None:
 
 def _is_reserved(reason: str, option: Option, options: Sequence[Option]) -> bool:
     named = with_name(options, headline(reason))
-    sentences = _SENTENCE_END.split(reason)
+    sentences = _SENTENCE_END.split(_COMPARISON.sub("", reason))
     opening = headline(reason) if option.mark is Mark.RECOMMENDED else sentences[0]
     if _HEDGE.match(reason) or CONDITION.search(opening) or (named and named is not option):
+        return True
+    if DOUBT.search(sentences[0]):
         return True
     if option.mark is Mark.RECOMMENDED:
         # The marker has settled it, so the reason is free to weigh the other options.
         return bool(WITHDRAWAL.search(reason)) and not labels_in(reason) - {option.label}
+    if PROVISO.search(sentences[0]):
+        return True
     rivals = {other.label for other in options if other is not option}
     for sentence in sentences:
         if labels_in(sentence) & rivals:

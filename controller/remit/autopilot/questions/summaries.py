@@ -4,82 +4,110 @@ import re
 from collections.abc import Iterable, Sequence
 
 from remit.autopilot.questions.options import Option, split_parts
+from remit.autopilot.questions.vocabulary import Vocabulary
 
-_WORD = re.compile(r"[a-z0-9]+(?:[.,:]\d+)*(?:[#%]|\+\+)?|[<>≤≥$€£]|[가-힣]+|[ァ-ヺー]+|[一-鿿]{1,2}|[ぁ-ゖ]+|[^\W\d_]")
-# Articles, particles and verbs that carry no choice.
-_FILLER = re.compile(
-    r"an?|the|use|using|and|[은는이가을를의에와과로및]|으로|에서|[한둔]다|합니다|(?:진행|사용|적용|활용)(?:한다|합니다)?"
-    r"|[はがをにのでとへ]{1,2}|する|とする|にする|です"
-)
+# These bound the work of comparing every clause with every other.
+_LONGEST_OPTION_CHARACTERS = 2_000
+MOST_CLAUSES = 24
+# A summary this long is no list with an item left out: it retells the option.
+_RETELLING_WORDS = 6
+
 _NEGATION = re.compile(
     r"\b(?:no|not|never|none|non|without|skip|disable\w*|off|except|exclud\w+|avoid)\b|n't"
-    r"|않|없|금지|제외|불가|(?<!\w)[미비안못]|ない|なし|せず|禁止|除外|不|非|無"
+    r"|않|없|금지|제외|불가|(?<!\w)(?:[안못](?!\w)|안[함하됨]|[미비](?!용|교|즈|밀|율|디|리|터))|ない|なし|せず|禁止|除外|不|非|無"
 )
 _YES_OR_NO = re.compile(r"(?:yes|예|はい)(?:$|, )")
 _ITEM_BREAK = re.compile(r"[,+/&·・、]|\b(?:and|or|with|plus)\b|및|[와과] |と")
 _CLAUSE_BREAK = re.compile(r"[,、·・+]|\b(?:and|but)\b")
+_ASIDE = re.compile(r"\([^()]*\)")
+# These give the word before them a direction or a limit, so they cannot move to another word.
+_BOUND = re.compile(r"\w\w ?(?:から|より|まで|のみ|だけ|부터|보다|까지|only\b)")
 
 
 def summarises(text: str, option: Option, rivals: Sequence[Option]) -> bool:
     """True when the text adds no word, keeps the headline, flips no negation, and fits no other option."""
+    if "?" in text or len(_clauses(text)) > MOST_CLAUSES or len(option.text) > _LONGEST_OPTION_CHARACTERS:
+        return False
     text, offered = text.casefold(), option.text.casefold()
-    said = _words(text)
+    vocabulary = Vocabulary(offered)
+    said = vocabulary.words(text)
     return (
         bool(said)
-        and "?" not in text
-        and _draws_on(said, offered)
-        and _keeps_headline(said, offered)
-        and _keeps_negations(text, offered)
-        and not any(_draws_on(said, rival.text.casefold()) for rival in rivals)
+        and vocabulary.covers(said)
+        and _keeps_pairings(text, vocabulary)
+        and _keeps_headline(said, vocabulary)
+        and not _flips(_clauses(text), vocabulary)
+        and not any(_fits(text, rival) for rival in rivals)
     )
 
 
-def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text) if not _FILLER.fullmatch(word)]
+def denies(text: str, option: Option) -> bool:
+    """Whether the text negates something that the option asks for."""
+    negated = list(filter(_NEGATION.search, _clauses(text.casefold())))
+    return bool(negated) and _flips(negated, Vocabulary(option.text[:_LONGEST_OPTION_CHARACTERS].casefold()))
 
 
-def _stem(word: str) -> str:
-    """Korean joins particles and endings to a word, and most roots have two syllables."""
-    return word[:2] if "가" <= word[0] <= "힣" else word
+def _fits(text: str, rival: Option) -> bool:
+    vocabulary = Vocabulary(rival.text[:_LONGEST_OPTION_CHARACTERS].casefold())
+    return vocabulary.covers(vocabulary.words(text)) and _keeps_pairings(text, vocabulary)
 
 
-def _stems(text: str) -> set[str]:
-    return set(map(_stem, _words(text)))
+def _keeps_pairings(text: str, vocabulary: Vocabulary) -> bool:
+    """Each clause follows the option's order, or rearranges one clause of it, so that no two values swap places."""
+    both_ways = f"{vocabulary.text}; {_ASIDE.sub(' ', vocabulary.text)}"
+    unspaced = both_ways.replace(" ", "")
+    if any(bound.replace(" ", "") not in unspaced for bound in _BOUND.findall(text)):
+        return False
+    offered = set(_clauses(both_ways))
+    for clause in _clauses(text):
+        said = vocabulary.words(clause)
+        latin = [word for word in said if word.isascii()]
+        if not _in_order(said, vocabulary.text) and not any(
+            all(word in own for word in said) and _in_order(latin, own) for own in offered
+        ):
+            return False
+    return True
 
 
-def _draws_on(said: list[str], offered: str) -> bool:
-    """Word order carries meaning in English, so Latin words and figures must keep theirs."""
-    remaining = iter(_words(offered))
-    return all(word in remaining if word.isascii() else _stem(word) in offered for word in said)
+def _in_order(words: Iterable[str], text: str) -> bool:
+    position = 0
+    for word in words:
+        position = text.find(word, position)
+        if position < 0:
+            return False
+        position += len(word)
+    return True
 
 
-def _keeps_headline(said: list[str], offered: str) -> bool:
+def _keeps_headline(said: list[str], vocabulary: Vocabulary) -> bool:
     """Every listed item and figure of the headline is there, with its first word or half of the rest."""
-    stems = set(map(_stem, said))
-    headline = next(filter(None, (_YES_OR_NO.sub("", part) for part in split_parts(offered))), "")
-    words = [_stem(word) for word in _words(headline)]
-    items = [item for item in map(_stems, _ITEM_BREAK.split(headline)) if item]
+    headline = next(filter(None, (_YES_OR_NO.sub("", part) for part in split_parts(vocabulary.text))), "")
+    words = vocabulary.words(headline)
+    kept = {word for word in words if any(_same(word, other) for other in said)}
+    items = [item for item in map(vocabulary.words, _ITEM_BREAK.split(headline)) if item]
     return (
         bool(words)
-        and all(item & stems for item in items)
-        and all(word in stems for word in words if word[0].isdigit() or word == "only")
-        and (words[0] in stems or 2 * sum(word in stems for word in words) > len(words))
+        and all(kept.intersection(item) for item in items)
+        and all(word in kept for word in words if word[0].isdigit() or word == "only")
+        and (words[0] in kept or 2 * sum(word in kept for word in words) > len(words) or len(said) >= _RETELLING_WORDS)
     )
 
 
-def _keeps_negations(text: str, offered: str) -> bool:
-    affirmed, denied = _by_polarity(_clauses(offered))
-    said_affirmed, said_denied = _by_polarity(_clauses(text))
-    return not (said_affirmed & (denied - affirmed) or said_denied & (affirmed - denied))
+def _same(word: str, other: str) -> bool:
+    return word == other or (not word.isascii() and (word in other or other in word))
+
+
+def _flips(clauses: Iterable[str], vocabulary: Vocabulary) -> bool:
+    """Whether a clause affirms a word that the option only negates, or the other way round."""
+    offered = _clauses(vocabulary.text)
+    affirmed = Vocabulary(" ".join(clause for clause in offered if not _NEGATION.search(clause)))
+    denied = Vocabulary(" ".join(filter(_NEGATION.search, offered)))
+    for clause in clauses:
+        agrees, disagrees = (denied, affirmed) if _NEGATION.search(clause) else (affirmed, denied)
+        if any(disagrees.covers([word]) and not agrees.covers([word]) for word in vocabulary.words(clause)):
+            return True
+    return False
 
 
 def _clauses(text: str) -> list[str]:
     return [clause for part in split_parts(text) for clause in _CLAUSE_BREAK.split(part)]
-
-
-def _by_polarity(clauses: Iterable[str]) -> tuple[set[str], set[str]]:
-    affirmed: set[str] = set()
-    denied: set[str] = set()
-    for clause in clauses:
-        (denied if _NEGATION.search(clause) else affirmed).update(_stems(clause))
-    return affirmed, denied

@@ -2,17 +2,17 @@
 
 import re
 
-KEYWORD = r"recommended|recommendation|권장안?|추천안?|推奨案?|おすすめ|オススメ"
-MENTION = re.compile(r"recommend|권장|추천|推奨|おすすめ|オススメ", re.I)
+KEYWORD = r"recommended|recommendation|권장안?|추천안?|推奨案?|推薦|おすすめ|オススメ"
+MENTION = re.compile(r"recommend|권장|추천|推奨|推薦|おすすめ|オススメ", re.I)
 
 _AGAINST = (
     r"\b(?:(?:not|never|no longer|previously|formerly|originally|was|less|least) recommend|recommend\w* against)"
-    r"|n't recommend|비권장|비추천|(?:권장|추천)하지|非推奨|推奨(?:しない|しません|され[なま])"
+    r"|n't recommend|비권장|비추천|(?:권장|추천)하지|非推[奨薦]|推[奨薦](?:しない|しません|され[なま])"
 )
 AGAINST = re.compile(_AGAINST, re.I)
 # These words take a recommendation back only when they stand beside it: consent is withdrawn too.
 WITHDRAWAL = re.compile(
-    rf"{_AGAINST}|\b(?:withdrawn|superseded|retracted|rescinded|obsolete|outdated|rejected|no longer applies)"
+    rf"{_AGAINST}|\b(?:withdrawn|superseded|retracted|rescinded|obsolete|outdated|rejected|no longer applies)\b"
     r"|철회|撤回",
     re.I,
 )
@@ -22,9 +22,23 @@ CONDITION = re.compile(
     r"|경우|[다라으하되]면(?!\w)|場合|なら(?!な)|であれば",
     re.I,
 )
+# Unlike a condition, which a reason may merely discuss, these words always narrow what they follow.
+PROVISO = re.compile(
+    r"\b(?:only (?:applies |holds )?(?:if|when|where|once|after)|but only|as long as|provided that)\b"
+    r"|(?:때|시에|경우에?)만|(?:とき|時|場合)に?(?:のみ|だけ|限)",
+    re.I,
+)
+DOUBT = re.compile(
+    r"\b(?:maybe|perhaps|probably|unsure|uncertain|undecided|unconfirmed|not (?:sure|certain)|no idea|low confidence"
+    r"|(?:don't|do not) know|(?:i|best|a) guess|tentative\w*|provisional\w*|tbd|(?:please|to) (?:be )?confirm\w*)\b"
+    r"|잠정|모르겠|불확실|아마도?(?!\w)|확인 필요"
+    r"|暫定|仮決|仮置|[わ分]から[なずん]|たぶん|多分|かもしれ|要確認|自信が?な",
+    re.I,
+)
 # What may follow "recommended" and leave it unconditional: it names this project or a purpose, not a kind of project.
 MEANT = (
     r"for (?:(?:an? |the )?(?:mvp|v1|phase 1|first (?:release|version))|now|you|(?:this|our|your)(?: \w+){1,3}"
+    r"|the (?:poc|prototype|demo|pilot|hackathon|workshop|current(?: \w+){1,2})"
     r"|(?:clean|clear|better|faster|easier|simpler)(?: \w+){1,2}|[\w-]+ ux"
     r"|simplicity|consistency|speed|clarity|safety|maintainability)\b(?: (?:scope|scale|stage|phase|size|case|costs?))?"
     r"|to (?:start|begin)(?: with)?|here"
