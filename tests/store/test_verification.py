@@ -8,7 +8,12 @@ import random
 import shutil
 import sqlite3
 
+import pytest
+from sqlalchemy import delete
+
+from remit.store import schema
 from remit.store.opening import open_existing, open_store
+from remit.store.record import on_lane
 from remit.store.transaction import EVENT
 from remit.store.verification import pages, verify
 from tests.support import processes
@@ -57,6 +62,27 @@ def test_any_change_to_any_column_is_detected(tmp_path):
             db.execute(f"UPDATE record SET {column} = ? WHERE id = ?", (value, entry))
         with open_existing(copy, None) as (database, chain):
             assert verify(database, chain).problems, column
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_promise_4_removing_a_whole_lane_is_detected_even_after_it_is_made_anew(postgres, tmp_path, shared):
+    url = postgres.new_database() if shared else None
+
+    async def write_on_two():
+        async with open_store(tmp_path, url) as one, open_store(tmp_path, url) as two:
+            for store in (one, two):
+                await store.write(lambda tx: tx.record(EVENT, "ada", "step"))
+            return two.lane
+
+    lane = asyncio.run(write_on_two())
+    with open_existing(tmp_path, url) as (database, chain):
+        assert not verify(database, chain).problems
+        with database.in_turn() as db:
+            db.execute(delete(schema.record).where(on_lane(lane)))
+            db.execute(delete(schema.lanes).where(schema.lanes.c.lane == lane))
+        assert verify(database, chain).problems == ["a whole lane of entries was removed"]
+        assert asyncio.run(write_on_two()) == lane
+        assert verify(database, chain).problems == ["a whole lane of entries was removed"]
 
 
 def test_pages_stay_small_where_entries_are_large_and_miss_none(tmp_path):

@@ -77,14 +77,14 @@ class Database:
     @contextlib.contextmanager
     def in_turn(self) -> Iterator[Connection]:
         """One transaction, beside which no other process changes any state."""
-        with self.engine.connect() as db, _transaction(db, self.begin, self.take_turn):
+        with self.engine.connect() as db, transaction(db, self.begin, self.take_turn):
             yield db
 
     @contextlib.contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """The whole store as of one moment. Writers carry on meanwhile."""
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" if self.shared else "BEGIN"
-        with self.engine.connect() as db, _transaction(db, begin):
+        with self.engine.connect() as db, transaction(db, begin):
             yield db
 
     def key_id(self) -> str:
@@ -110,7 +110,7 @@ def without_nul(value: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _transaction(db: Connection, *beginning: str) -> Iterator[None]:
+def transaction(db: Connection, *beginning: str) -> Iterator[None]:
     try:
         for statement in filter(None, beginning):
             db.exec_driver_sql(statement)

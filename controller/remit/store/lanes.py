@@ -4,13 +4,15 @@ A process holds its lane by a session lock, and names itself in the lane's row. 
 now; the name lets it come back after a lost connection, and tells it if another replica gave it up meanwhile.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, case, func, insert, select, text, update
 
 from remit.errors import Unavailable
 from remit.store.chain import LANES, Chain
-from remit.store.schema import lanes
+from remit.store.database import transaction
+from remit.store.schema import control, lanes
 
 LANE_LOCKS = 0x72656D01
 IN_USE = (lanes.c.owner != "") | (lanes.c.open_from <= lanes.c.last_id)
@@ -19,9 +21,19 @@ _END_OLD_SESSIONS = text(
 )
 
 
+def roster(chain: Chain, present: Iterable[int]) -> bytes:
+    return chain.extend(b"", ["roster", sorted(present)])[0]
+
+
 def add_lane(db: Connection, chain: Chain, lane: int) -> None:
-    if db.scalar(select(lanes.c.lane).where(lanes.c.lane == lane)) is None:
-        db.execute(insert(lanes).values(lane=lane, last_id=lane, link=chain.start(lane), open_from=lane + 1))
+    """Call it in a transaction."""
+    if lane in heads(db):
+        return
+    stored, present = db.scalar(select(control.c.roster).with_for_update()), heads(db)
+    db.execute(insert(lanes).values(lane=lane, last_id=lane, link=chain.start(lane), open_from=lane + 1))
+    # Making a removed lane anew must not cover up its removal.
+    intact = stored == roster(chain, present)
+    db.execute(update(control).values(roster=roster(chain, [*present, lane]) if intact else None))
 
 
 def hold(db: Connection, chain: Chain, owner: str, earlier: int | None) -> tuple[int, bool]:
@@ -41,7 +53,8 @@ def hold(db: Connection, chain: Chain, owner: str, earlier: int | None) -> tuple
     taken = set(db.scalars(select(lanes.c.lane).where(IN_USE)))
     for lane in range(LANES):
         if lane not in taken and db.scalar(select(func.pg_try_advisory_lock(LANE_LOCKS, lane))):
-            add_lane(db, chain, lane)
+            with transaction(db, "BEGIN"):
+                add_lane(db, chain, lane)
             if _sign(db, lane, owner, (lanes.c.lane == lane) & ~IN_USE):
                 return lane, False
     raise Unavailable(f"all {LANES} lanes of the record are taken; stop a replica")

@@ -14,7 +14,7 @@ from sqlalchemy import select, update
 from remit.errors import Invalid, NotFound, RemitError, Unavailable
 from remit.store.chain import Chain, load_chain
 from remit.store.database import Database, cause_of
-from remit.store.lanes import add_lane
+from remit.store.lanes import add_lane, roster
 from remit.store.record import unfinished_calls
 from remit.store.schema import control
 from remit.store.store import Store
@@ -116,7 +116,7 @@ def _join(database: Database, key_file: Path) -> Chain:
         key_id = db.execute(select(control.c.key_id)).scalar_one()
         chain = load_chain(key_file, key_id)
         if not key_id:
-            db.execute(update(control).values(key_id=chain.key_id))
+            db.execute(update(control).values(key_id=chain.key_id, roster=roster(chain, [])))
         if not database.shared:
             add_lane(db, chain, 0)
     return chain

@@ -44,6 +44,8 @@ control = Table(
     _text("key_id"),
     # Where each lane goes on after the archived entries, sealed with the record's key.
     Column("floor", LargeBinary),
+    # A keyed hash of which lanes there are, so that none can be removed whole.
+    Column("roster", LargeBinary),
 )
 
 # Ids grow with time, so the record needs no other index and an insert touches one page.

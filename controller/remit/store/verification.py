@@ -11,6 +11,7 @@ from sqlalchemy import Connection, func, select
 from remit.errors import RemitError
 from remit.store.chain import LANES, Chain
 from remit.store.database import Database
+from remit.store.lanes import roster
 from remit.store.schema import control, lanes, record
 from remit.text import format_time, plural
 
@@ -169,6 +170,8 @@ def verify(
             return found
         if not _ends_at_the_heads(db, walk):
             found.problems.append("the newest entries were removed")
+        if db.scalar(select(control.c.roster)) != roster(chain, db.scalars(select(lanes.c.lane))):
+            found.problems.append("a whole lane of entries was removed")
         if marks and (missing := missing_marks(db, chain, marks)):
             found.problems.append(describe_cut(missing))
     or_archived = ", unless that entry is in the archive" if found.archived > found.archived_checked else ""
