@@ -116,3 +116,24 @@ def test_a_second_favourite_goes_to_a_person():
 @pytest.mark.parametrize("option", ["Let the AI pick", "아직 미정", "特に希望なし"])
 def test_an_option_that_decides_nothing_goes_to_a_person(option):
     assert not is_routine(option)
+
+
+@pytest.mark.parametrize("label", ["**A (권장)**:", "**A（推奨）**:", "A [Recommended]:", "A (AI 추천) —"])
+def test_a_marker_may_stand_between_a_label_and_its_option(label):
+    markdown = f"### Q1. Storage\n- {label} PostgreSQL\n- B: Flat files\n\n[Answer]: "
+    assert classify_markdown(markdown + "A")[0].routine
+    assert not classify_markdown(markdown + "B")[0].routine
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "A (autopilot 권장값)",
+        "A (추천 전부 채택)",
+        "A（推奨採用。自己回答）",
+        "A (autonomous - recommended)",
+        "A, approved in chat",
+    ],
+)
+def test_a_note_of_who_answered_stays_routine(answer):
+    assert is_routine(ENGLISH, answer)

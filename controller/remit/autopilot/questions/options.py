@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from remit.autopilot.questions.markers import Mark, read_marker
-from remit.autopilot.questions.wording import comparable
+from remit.autopilot.questions.wording import KEYWORD, comparable
 
 _LABELLED = re.compile(
     r"[⭐★✅ ]*(?:(?:option(?!s)|옵션|선택지|選択肢|案) ?([a-z]|\d{1,2})(?:[.:)]| ?[—–]| -|(?= ?\()|$)"
     r"|[(\[]([a-z]|\d{1,2})[)\]]"
-    r"|([a-z])(?:[案안](?: ?[—–:.)-]|(?= ?\())|\)|\.(?![a-z]\.)|:| ?[—–]| --? |(?= \(recommended))"
+    rf"|([a-z])(?:[案안](?: ?[—–:.)-]|(?= ?\())|\)|\.(?![a-z]\.)|:| ?[—–]| --? |(?= ?[(\[⭐★] ?(?:ai ?)?(?:{KEYWORD})))"
     r"|(\d{1,2})(?:\)|\.(?!\d))) ?",
     re.I,
 )

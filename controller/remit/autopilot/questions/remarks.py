@@ -29,6 +29,7 @@ _ABOUT_DATES = re.compile(r"\b\d{4}[-/.年]\d|\b(?:date|deadline)\b|날짜|기�
 _SOMEONE = r"(?!no(?:body|ne)?\b|\w+day\b|tomorrow|next|end|\d)(?:the )?@?[\w-]+"
 _PROVENANCE = re.compile(
     r"\bmode: ?(?:guided|self-guided|chat|interactive|auto\w*|batch)(?:-recommended)?(?![\w-])"
+    r"|\baccepted by (?:explicit )?chat response \"?(?:go|ok|yes)\b\"?|\bresolved under \w+ authori[sz]ation"
     rf"|\b(?:answered|chosen|selected|accepted|confirmed|approved|taken|decided|picked) by:? {_SOMEONE}"
     r"|\baccepted via \"[\w ]{1,40}\"|\buser may override(?: at the gate)?"
     r"|\b(?:answered|decided|recorded)(?: (?:via|in) chat| (?:on|at)\b:?)?",
@@ -38,12 +39,13 @@ _ASKS = re.compile(r"(?:^|[,.] ?)\W*is (?:it|this|that|the)\b", re.I)
 _ASSENT = re.compile(
     r"(?:(?:recommended|recommendation|suggested|suggestion|defaults?|options?|choice|answer|one|as|per|the|your|my|is"
     r"|it|it's|that|this|i|we|go|going|with|use|using|take|taking|took|taken|follow|following|plan|accept|accepted|accepting"
-    r"|agree|agreed|approve|approved|confirmed|chosen|selected|auto|autopilot|automatically|ai|agent|user|applied"
+    r"|agree|agreed|approve|approved|confirmed|chosen|selected|auto|autopilot|autonomous|automatically|ai|agent|user|applied"
     r"|ok|okay|fine|good|great|sounds|looks|works|lgtm|please|thanks|let's|simple|simpler|simplest|easiest|cheapest"
-    r"|safest|best|enough|sufficient|and|for simplicity|for me|for us|keep it simple)\b"
-    r"|(?:권장|추천)안?(?:대로|으로)?|기본값|위임|사용자|채택|수락|수용|확정|승인|동의|선택|진행|그대로|합니다|입니다|좋습니다|으?로"
-    r"|推奨案?|おすすめ|[どと]おり|通り|採用|適用|確定|承認|お願いします|します|です|で|を|の|ユーザー|ok"
-    r"|[\s.,!/·・、✅✔✓👍⭐\[\]-])*+",
+    r"|safest|best|enough|sufficient|and|for simplicity|(?:in|via) chat|for me|for us|keep it simple)\b"
+    r"|(?:권장|추천)(?:안|값|사항)?(?:대로|으로)?|기본값|전부 채택|자동 선택|위임|사용자"
+    r"|채택|수락|수용|확정|승인|동의|선택|진행|그대로|합니다|입니다|좋습니다|으?로"
+    r"|推奨[案値]?|自己回答|おすすめ|[どと]おり|通り|採用|適用|確定|承認|お願いします|します|です|で|を|の|ユーザー|ok"
+    r"|[\s.,!/·・、✅✔✓👍⭐※\[\]-])*+",
     re.I,
 )
 

@@ -43,7 +43,8 @@ _HEDGE = re.compile(
     re.I,
 )
 _OFFERS_RIVAL = re.compile(
-    r"\b(?:or|either|instead|however|actually|go with|choose|pick|prefer\w*|better|also|too|equally|combin\w+|when)\b"
+    r"\b(?:or|either|instead|however|actually|go with|(?<!n't )(?<!not )(?:choose|pick)"
+    r"|prefer\w*|better|also|too|equally|combin\w+|when)\b"
     r"|\b[A-Z]\)? for\b|(?:^|[:,] )[A-Z]\W*$|/ ?[A-Z]\b|또는|혼합|または|併用|でも",
 )
 _LATER = re.compile(r"\b(?:can|could)\b.{0,60}\blater\b")

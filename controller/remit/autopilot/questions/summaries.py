@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from remit.autopilot.questions.options import Option, split_parts
 from remit.autopilot.questions.vocabulary import Vocabulary
@@ -36,7 +37,7 @@ def summarises(text: str, option: Option, rivals: Sequence[Option]) -> bool:
         and vocabulary.covers(said)
         and _keeps_pairings(text, vocabulary)
         and _keeps_headline(said, vocabulary)
-        and not _flips(_clauses(text), vocabulary)
+        and not _flips(_clauses(text), offered)
         and not any(_fits(text, rival) for rival in rivals)
     )
 
@@ -44,7 +45,7 @@ def summarises(text: str, option: Option, rivals: Sequence[Option]) -> bool:
 def denies(text: str, option: Option) -> bool:
     """Whether the text negates something that the option asks for."""
     negated = list(filter(_NEGATION.search, _clauses(text.casefold())))
-    return bool(negated) and _flips(negated, Vocabulary(option.text[:_LONGEST_OPTION_CHARACTERS].casefold()))
+    return bool(negated) and _flips(negated, option.text[:_LONGEST_OPTION_CHARACTERS].casefold())
 
 
 def _fits(text: str, rival: Option) -> bool:
@@ -97,16 +98,21 @@ def _same(word: str, other: str) -> bool:
     return word == other or (not word.isascii() and (word in other or other in word))
 
 
-def _flips(clauses: Iterable[str], vocabulary: Vocabulary) -> bool:
+def _flips(clauses: Iterable[str], offered: str) -> bool:
     """Whether a clause affirms a word that the option only negates, or the other way round."""
-    offered = _clauses(vocabulary.text)
-    affirmed = Vocabulary(" ".join(clause for clause in offered if not _NEGATION.search(clause)))
-    denied = Vocabulary(" ".join(filter(_NEGATION.search, offered)))
+    affirmed, denied = _by_polarity(offered)
     for clause in clauses:
         agrees, disagrees = (denied, affirmed) if _NEGATION.search(clause) else (affirmed, denied)
-        if any(disagrees.covers([word]) and not agrees.covers([word]) for word in vocabulary.words(clause)):
+        if any(disagrees.covers([word]) and not agrees.covers([word]) for word in disagrees.words(clause)):
             return True
     return False
+
+
+@lru_cache(maxsize=1)  # Every clause of one answer asks about the same option.
+def _by_polarity(offered: str) -> tuple[Vocabulary, Vocabulary]:
+    clauses = _clauses(offered)
+    affirmed = (clause for clause in clauses if not _NEGATION.search(clause))
+    return Vocabulary(" ".join(affirmed)), Vocabulary(" ".join(filter(_NEGATION.search, clauses)))
 
 
 def _clauses(text: str) -> list[str]:
