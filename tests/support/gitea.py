@@ -26,6 +26,13 @@ SQLITE_JOURNAL_MODE = WAL
 SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
+[queue]
+; The default queue is polled, with pauses of seconds, and a pull request cannot be merged until it has been through.
+TYPE = channel
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[actions]
+ENABLED = false
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
