@@ -206,3 +206,8 @@ def test_a_token_is_shown_once_and_a_held_head_can_be_adopted(world):
     assert "The head is held" in ada.words("/status")
     ada.send_form("/status", "adopt", head=ada.fields("/status")["head"])
     assert "In step" in ada.words("/status")
+
+
+def test_a_proposal_names_the_policy_tests_that_it_would_fail(world):
+    made = propose(world, "> 50", "> 0")
+    assert "would fail. The change would run" in Visitor(world, "ada").words(f"/proposals/{made['proposal']}")
