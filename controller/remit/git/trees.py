@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pygit2
 
+from remit.limits import LIMITS
+
 _DEPTH = 3
 """Config lies no deeper than `secrets/SYSTEM/NAME.yaml`. Deeper files are not listed, but can be asked for."""
 
@@ -14,11 +16,19 @@ class _Files(Mapping[str, bytes]):
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
+    def size(self, path: str) -> int:
+        return len(self[path])
+
+
+def _size_in(files: Mapping[str, bytes], path: str) -> int:
+    return files.size(path) if isinstance(files, _Files) else len(files[path])
+
 
 class CommitFiles(_Files):
     def __init__(self, repository: pygit2.Repository, commit: str) -> None:
         # libgit2 keeps no large tree, and would parse a folder again for each file in it.
         self._folders = {"": repository[commit].peel(pygit2.Tree)}
+        self._objects = repository.odb
 
     def __iter__(self) -> Iterator[str]:
         return self._walk(self._folders[""], "", _DEPTH)
@@ -31,13 +41,19 @@ class CommitFiles(_Files):
                 yield from self._walk(entry, f"{prefix}{entry.name}/", depth - 1)
 
     def __getitem__(self, path: str) -> bytes:
+        return self._blob(path).data
+
+    def size(self, path: str) -> int:
+        return self._objects.read_header(self._blob(path).id)[1]
+
+    def _blob(self, path: str) -> pygit2.Blob:
         folder, slash, name = path.removeprefix("./").rpartition("/")
         if folder not in self._folders and isinstance(tree := self._folders[""][folder], pygit2.Tree):
             self._folders[folder] = tree
         entry = self._folders[folder][name] if folder or not slash else None
         if not isinstance(entry, pygit2.Blob):
             raise KeyError(path)
-        return entry.data
+        return entry
 
 
 class FolderFiles(_Files):
@@ -57,10 +73,17 @@ class FolderFiles(_Files):
                 yield from self._walk(Path(entry.path), f"{prefix}{entry.name}/", depth - 1)
 
     def __getitem__(self, path: str) -> bytes:
+        file = self._file(path)
+        return bytes(file.readlink()) if file.is_symlink() else file.read_bytes()
+
+    def size(self, path: str) -> int:
+        return self._file(path).lstat().st_size
+
+    def _file(self, path: str) -> Path:
         file = self._root / path
         if path.startswith("/") or ".." in path.split("/") or not (file.is_file() or file.is_symlink()):
             raise KeyError(path)
-        return bytes(file.readlink()) if file.is_symlink() else file.read_bytes()
+        return file
 
 
 class ChangedFiles(_Files):
@@ -79,3 +102,20 @@ class ChangedFiles(_Files):
         if data is None:
             raise KeyError(path)
         return data
+
+    def size(self, path: str) -> int:
+        return len(self[path]) if path in self._changes else _size_in(self._base, path)
+
+
+class BoundedFiles(_Files):
+    """For checking, never for writing: a file past the limit is not read, and gives filler just past the limit."""
+
+    def __init__(self, base: Mapping[str, bytes]) -> None:
+        self._base = base
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._base)
+
+    def __getitem__(self, path: str) -> bytes:
+        limit = LIMITS.config_file_bytes
+        return self._base[path] if _size_in(self._base, path) <= limit else bytes(limit + 1)

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from remit.config.loading import load_config
 from remit.config.problems import Problem
 from remit.errors import Invalid, RemitError
+from remit.git.trees import BoundedFiles
+from remit.limits import LIMITS
 from remit.policy.rules import Policy
 from remit.policy.testing import run_tests
 from remit.secrets.sops import check_envelope
@@ -18,7 +20,7 @@ def load_policy(files: Mapping[str, bytes], *, strict: bool = False) -> tuple[Po
     An unreadable secret, and a policy test that fails on the safe side, are errors only when `strict`.
     To the controller they are warnings, so that neither can hold up a revocation.
     """
-    config, problems = load_config(files, installed_manifest)
+    config, problems = load_config(BoundedFiles(files), installed_manifest)
     if config is None:
         return None, problems
     policy = Policy(config)
@@ -31,7 +33,7 @@ def load_policy(files: Mapping[str, bytes], *, strict: bool = False) -> tuple[Po
 
 def require_policy(files: Mapping[str, bytes]) -> Policy:
     """The policy of a config with no errors. Its tests are not run."""
-    config, problems = load_config(files, installed_manifest)
+    config, problems = load_config(BoundedFiles(files), installed_manifest)
     if config is None:
         errors = [str(problem) for problem in problems if not problem.warning]
         raise Invalid("\n".join(["the config has problems to mend first:", *errors]))
@@ -40,6 +42,8 @@ def require_policy(files: Mapping[str, bytes]) -> Policy:
 
 @functools.lru_cache(maxsize=4096)
 def _envelope_fault(data: bytes) -> str:
+    if len(data) > LIMITS.config_file_bytes:
+        return f"this file is too large; {LIMITS.describe('config_file_bytes')}"
     try:
         check_envelope(data)
     except RemitError as error:
