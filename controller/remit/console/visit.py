@@ -1,7 +1,6 @@
 """One request to the console: who is asking, what they sent, and the ways to answer."""
 
 import asyncio
-import base64
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from remit.console import live, rendering, sessions
 from remit.console.services import Services
 from remit.errors import Invalid, RemitError, Unauthenticated
 from remit.policy.people import Operator
+from remit.store.seals import Seal
 from remit.store.tokens import Caller
 
 T = TypeVar("T")
@@ -126,16 +126,12 @@ class Visit:
         """Redirect, by default to this same page. The notice is sealed, so nobody else can put words in it."""
         response = web.Response(status=303, headers={"Location": self.root + path if path else self.here()})
         if notice:
-            sealed = base64.urlsafe_b64encode(self.store.chain.seal({"notice": notice[:_NOTICE_CHARACTERS]}))
-            self.set_cookie(response, _NOTICE_COOKIE, sealed.decode(), 60)
+            sealed = Seal(self.store.chain, "notice").close_as_text(notice[:_NOTICE_CHARACTERS])
+            self.set_cookie(response, _NOTICE_COOKIE, sealed, 60)
         return response
 
     def _notice(self) -> str:
-        try:
-            sealed = base64.urlsafe_b64decode(self.request.cookies.get(_NOTICE_COOKIE, ""))
-            return str(self.store.chain.unseal(sealed)["notice"]) if sealed else ""
-        except (ValueError, TypeError, KeyError):
-            return ""
+        return Seal(self.store.chain, "notice").open_text(self.request.cookies.get(_NOTICE_COOKIE, "")) or ""
 
     def set_cookie(self, response: web.Response, name: str, value: str, seconds: float) -> None:
         outside = self.request.headers.get("Origin") or (self.services.public_url if self._came_by_public_url else "")

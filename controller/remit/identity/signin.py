@@ -8,7 +8,6 @@ import asyncio
 import base64
 import hashlib
 import hmac
-import os
 import secrets
 import time
 from collections.abc import Mapping
@@ -17,9 +16,6 @@ from typing import Any
 from urllib.parse import quote_plus
 
 import httpx
-import orjson
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from remit.config.fields import OWN_SYSTEM, origin_of
 from remit.config.identity import SingleSignOn
@@ -30,10 +26,10 @@ from remit.identity.providers import Json, Providers, ask
 from remit.limits import LIMITS
 from remit.reconciler.deployment import Deployment
 from remit.reconciler.reconciler import Reconciler
+from remit.store.seals import Seal
 from remit.store.store import Store
 from remit.text import visible
 
-_NONCE_BYTES = 12
 _SECRET = "sso"
 
 
@@ -52,7 +48,7 @@ class SignIn:
         self._reconciler = reconciler
         self._store = store
         self._providers = providers
-        self._cipher = AESGCM(store.chain.extend(b"", ["sign-in"])[1])
+        self._seal = Seal(store.chain, "sign-in")
 
     async def begin(self, redirect_uri: str, state_prefix: str = "") -> dict[str, str]:
         """The `url` to send the browser to, the `ticket` to keep for `finish`, and the `state` that will come back."""
@@ -71,7 +67,7 @@ class SignIn:
             "code_challenge_method": "S256",
         }
         url = httpx.URL(await self._providers.endpoint(sso.issuer, "authorization_endpoint")).copy_merge_params(query)
-        return {"url": str(url), "ticket": self._seal(ticket), "state": ticket.state}
+        return {"url": str(url), "ticket": self._seal.close_as_text(astuple(ticket)), "state": ticket.state}
 
     async def finish(self, ticket: str, answer: Mapping[str, str]) -> dict[str, Any]:
         """An operator's `token`, with `name`, `id` and `expires`. `answer` is the query that came back."""
@@ -128,16 +124,10 @@ class SignIn:
         source = claims if "email" in claims else more
         return more | claims | {"email_verified": source.get("email_verified")}
 
-    def _seal(self, ticket: _Ticket) -> str:
-        nonce = os.urandom(_NONCE_BYTES)
-        return _base64(nonce + self._cipher.encrypt(nonce, orjson.dumps(astuple(ticket)), None))
-
     def _open(self, ticket: str) -> _Ticket:
-        try:
-            sealed = base64.urlsafe_b64decode(ticket + "==")
-            return _Ticket(*orjson.loads(self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)))
-        except (InvalidTag, ValueError):
-            raise Unauthenticated("this sign-in was not begun here; start again") from None
+        if (values := self._seal.open_text(ticket)) is None:
+            raise Unauthenticated("this sign-in was not begun here; start again")
+        return _Ticket(*values)
 
 
 _CHECK_CLIENT = "check `sso.client_id`, and the secret from `remit secret set remit sso`"

@@ -10,14 +10,10 @@ import os
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from remit.errors import Invalid
-
-if TYPE_CHECKING:
-    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 _REMEDY = "copy it there from a backup or a replica, or name the file in REMIT_RECORD_KEY_FILE"
 
@@ -47,24 +43,6 @@ class Chain:
         state.update(link + orjson.dumps(values))
         digest = state.digest()
         return digest[:32], digest[32:]
-
-    def seal(self, value: Any) -> bytes:
-        """Something to keep in the database that only the key's holder can read or make."""
-        return self._cipher().encrypt(orjson.dumps(value), None)
-
-    def unseal(self, sealed: bytes) -> Any:
-        """None if it was edited."""
-        from cryptography.exceptions import InvalidTag
-
-        try:
-            return orjson.loads(self._cipher().decrypt(sealed, None))
-        except (InvalidTag, TypeError):
-            return None
-
-    def _cipher(self) -> "AESSIV":
-        from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
-        return AESSIV(b"".join(self.extend(b"", ["seal"])))
 
 
 def load_chain(path: Path, expected_key_id: str) -> Chain:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import orjson
 from sqlalchemy import Connection, func, select
@@ -14,6 +14,9 @@ from remit.store.database import Database
 from remit.store.lanes import roster
 from remit.store.schema import control, lanes, record
 from remit.text import format_time, plural
+
+if TYPE_CHECKING:
+    from remit.store.seals import Seal
 
 _PAGE = 1000
 _PAGE_CHARACTERS = 2_000_000
@@ -43,7 +46,7 @@ class Walk:
     def resume(cls, chain: Chain, sealed: bytes | None) -> Self:
         walk = cls(chain)
         if sealed is not None:
-            if (state := chain.unseal(sealed)) is None:
+            if (state := _floor_seal(chain).open(sealed)) is None:
                 raise Broken("the note of where the archived entries end was edited")
             walk.entries, reached = state
             for last_id, link in reached:
@@ -53,7 +56,7 @@ class Walk:
     def sealed(self) -> bytes:
         """A link in the open would let anyone name that entry as the end of the record."""
         reached = [(last, link.hex()) for last, link in zip(self.last_ids, self.links, strict=True) if last >= LANES]
-        return self.chain.seal([self.entries, reached])
+        return _floor_seal(self.chain).close([self.entries, reached])
 
     def has_passed(self, entry_id: int) -> bool:
         return entry_id <= self.last_ids[entry_id % LANES]
@@ -70,6 +73,12 @@ class Walk:
                 raise Broken(f"entry {row[0]} was edited, or the entry before it was removed or moved")
             last_ids[lane] = row[0]
             self.entries += 1
+
+
+def _floor_seal(chain: Chain) -> "Seal":
+    from remit.store.seals import Seal
+
+    return Seal(chain, "floor")
 
 
 def read_floor(db: Connection, chain: Chain) -> Walk:

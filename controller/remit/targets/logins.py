@@ -1,22 +1,18 @@
 """OAuth tokens in the store: encrypted, shared by replicas, and refreshed by one of them at a time."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import orjson
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import insert, select, update
 
 from remit.errors import Unavailable
 from remit.limits import LIMITS
 from remit.store.schema import logins
+from remit.store.seals import Seal
 from remit.store.store import Store
 from remit.store.transaction import Transaction
 
-_NONCE_BYTES = 12
 # A claim outlasts the request that it covers. It lapses only if its holder died.
 _CLAIM_SECONDS = LIMITS.token_seconds + 10
 
@@ -36,8 +32,8 @@ class Login:
 class StoredLogin:
     def __init__(self, store: Store, secrets: Sequence[object]) -> None:
         self._store = store
-        name, key = store.chain.extend(b"", ["login", *secrets])
-        self._id, self._cipher = name.hex(), AESGCM(key)
+        self._id = store.chain.extend(b"", ["login", *secrets])[0].hex()
+        self._seal = Seal(store.chain, "login", *secrets)
         self._mine = logins.c.id == self._id
         self._topic = f"login:{self._id}"
         self._claim = 0.0
@@ -47,7 +43,7 @@ class StoredLogin:
 
         def take(tx: Transaction) -> Login | None:
             row = tx.execute(select(logins).where(self._mine)).first()
-            login = self._open(row and row.sealed)
+            login = Login(**self._seal.open(row and row.sealed) or {})
             if is_good(login):
                 return login
             if row is None:
@@ -64,8 +60,7 @@ class StoredLogin:
         return login
 
     async def release(self, login: Login) -> None:
-        nonce = os.urandom(_NONCE_BYTES)
-        sealed = nonce + self._cipher.encrypt(nonce, orjson.dumps(login), None)
+        sealed = self._seal.close(login)
         # If the claim lapsed and another holds it now, only a login that was renewed is worth writing.
         held = self._mine if login.good_until > time.time() else self._mine & (logins.c.refreshing_until == self._claim)
 
@@ -74,11 +69,3 @@ class StoredLogin:
             tx.signal(self._topic)
 
         await self._store.write(keep, insist=True)
-
-    def _open(self, sealed: bytes | None) -> Login:
-        if not sealed:
-            return Login()
-        try:
-            return Login(**orjson.loads(self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)))
-        except (InvalidTag, ValueError):
-            return Login()
