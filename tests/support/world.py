@@ -36,7 +36,7 @@ class World:
         self.process = None
         self.url = ""
         self.http = httpx.Client(timeout=60, trust_env=False, verify=False)
-        self._tokens = {}
+        self.tokens = {}
         identity = pyrage.x25519.Identity.generate()
         (folder / "age.txt").write_text(f"{identity}\n")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("REMIT_", "SOPS_"))}
@@ -128,16 +128,16 @@ class World:
 
     def token(self, name, kind=None):
         """A token for an agent or an operator, made once."""
-        if name not in self._tokens:
+        if name not in self.tokens:
             kind = kind or ("agent" if any(self.repo.glob(f"agents/{name}.*")) else "operator")
             if name == "ada":
                 arguments = ("token", "create", "--operator", name, "--state", self.state, *self.database_options)
-                self._tokens[name] = self.cli(*arguments, who=None, check=0).stdout.strip()
+                self.tokens[name] = self.cli(*arguments, who=None, check=0).stdout.strip()
             else:
                 made = self.api("POST", "/v1/tokens", json={"kind": kind, "name": name})
                 assert made.status_code == 200, made.text
-                self._tokens[name] = made.json()["token"]
-        return self._tokens[name]
+                self.tokens[name] = made.json()["token"]
+        return self.tokens[name]
 
     def api(self, method, path, *, who="ada", headers=None, **options):
         authorization = {"Authorization": f"Bearer {self.token(who)}"} if who else {}
