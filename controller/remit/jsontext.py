@@ -9,8 +9,8 @@ import orjson
 from remit.errors import Invalid
 from remit.limits import LIMITS
 
-_LONG_NUMBER = re.compile(rb"\d{19}")
-_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+_LONG_NUMBER = b"0" * 19
 _SURROGATE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
@@ -41,7 +41,8 @@ def read_exact(data: bytes) -> Any:
     if data.count(b"{") + data.count(b"[") > LIMITS.json_depth:
         check_depth(value)
     # orjson keeps the last duplicate and rounds big integers. A dropped key takes a colon with it.
-    if orjson.dumps(value).count(b":") != data.count(b":") or _LONG_NUMBER.search(data) or _ESCAPED_COLON.search(data):
+    colons_differ = orjson.dumps(value).count(b":") != data.count(b":") or b"\\u003" in data
+    if colons_differ or _LONG_NUMBER in data.translate(_DIGITS_AS_ZEROS):
         json.loads(data, object_pairs_hook=_refuse_duplicates, parse_int=_refuse_beyond_64_bits)
     return value
 

@@ -42,6 +42,7 @@ def test_a_plugin_that_grows_reaches_agents_through_a_role_and_a_wildcard():
 def test_changed_conditions_and_losses_are_shown_and_only_widening_stands_out():
     text = as_text(planned(edited(SUPPORT, "> 50", "> 500")))
     assert "was: ask when params.amount > 50\n      now: ask when params.amount > 500" in text and "WIDENS" in text
+    assert not planned(edited(SUPPORT, "> 50", ">= 30"))["widens"]
     text = as_text(planned(edited(SUPPORT, "  - helpdesk.reply\n", "")))
     assert "- loses helpdesk.reply: was allow" in text and "Nothing widens" in text
 
@@ -69,7 +70,7 @@ def test_whenever_some_call_gets_more_the_plan_says_that_it_widens(before, after
     old, new = (policy_with({"agents/x.yaml": as_file(lists)}) for lists in (before, after))
     ranks = [
         [EFFECTS.index(each.decide("x", "helpdesk.refund", {"amount": n}).effect) for each in (old, new)]
-        for n in (1, 6, 9)
+        for n in (1, 3, 4, 6, 9)
     ]
     plan = make_plan(old, new)
     assert plan.widens or all(now >= was for was, now in ranks)

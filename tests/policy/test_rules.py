@@ -61,6 +61,7 @@ def test_an_agent_is_listed_only_what_it_could_be_granted():
 
 
 CONDITIONS = {None: lambda n: True, "params.amount > 5": lambda n: n > 5, "params.amount < 8": lambda n: n < 8}
+CONDITIONS |= {"params.amount >= 3": lambda n: n >= 3, "params.amount < 4": lambda n: n < 4}
 CONDITIONS |= {"action.read_only": lambda n: False, "agent == 'x'": lambda n: True}
 ENTRIES = st.lists(
     st.tuples(st.sampled_from(["helpdesk.refund", "*.ref*"]), st.sampled_from(list(CONDITIONS))), max_size=2

@@ -1,6 +1,7 @@
 """What a change of config really does: who gains or loses what, and what now points elsewhere."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +16,7 @@ from remit.jsontext import canonical
 from remit.policy.rules import Access, Policy
 
 _ALWAYS = frozenset({""})
+_THRESHOLD = re.compile(r"(?P<value>params[\w.]+) *(?P<side>[<>])=? *(?P<bound>-?\d+(\.\d+)?)")
 _ROLE_REACH = {None: 0, "auditor": 1, "member": 2, "approver": 3, "admin": 4}
 _ONLY_WORDS = {"title", "description", "owner"}
 
@@ -31,16 +33,28 @@ class Standing:
     via: tuple[str, ...] = field(default=(), compare=False)
 
     def widens(self, before: "Standing") -> bool:
-        """Whether some call might get more than it did. A changed condition counts, since it might."""
+        """Whether some call might get more than it did. A changed condition counts, unless it plainly tightens."""
         if self.effect == "deny" or before.effect == "deny":
             return self.effect != "deny"
-        more_granted = before.granted != _ALWAYS and not self.granted <= before.granted
-        less_asked = self.asked != _ALWAYS and not before.asked <= self.asked
-        return more_granted or less_asked or not before.denied <= self.denied
+        kept = _covers(self.asked, before.asked) and _covers(self.denied, before.denied)
+        return not (kept and _covers(before.granted, self.granted))
 
     def conditions(self) -> list[str]:
         kinds = (("only", self.granted), ("ask", self.asked), ("deny", self.denied))
         return [f"{word} when {when}" for word, conditions in kinds for when in sorted(conditions) if when]
+
+
+def _covers(wider: frozenset[str], narrower: frozenset[str]) -> bool:
+    """Whether it is certain that one of `wider` holds whenever one of `narrower` does."""
+    return "" in wider or all(any(_implies(one, other) for other in wider) for one in narrower - wider)
+
+
+def _implies(condition: str, other: str) -> bool:
+    one, two = _THRESHOLD.fullmatch(condition), _THRESHOLD.fullmatch(other)
+    if not (one and two) or one.group("value", "side") != two.group("value", "side"):
+        return False
+    low, high = (two, one) if one["side"] == ">" else (one, two)
+    return float(low["bound"]) < float(high["bound"])
 
 
 def standing_of(access: Access | None) -> Standing:
