@@ -26,6 +26,7 @@ _PARKING_AGENTS = 20
 @contextlib.contextmanager
 def serving(folder: Path, factor: int) -> Iterator[tuple[Site, subprocess.Popen]]:
     site = _made(folder.parent / f"busy-{factor}", factor)
+    count(site, "SELECT count(*) FROM record")  # The figures are for a store that the system has in its cache.
     with site.serving(core=None) as controller:
         yield site, controller
 
