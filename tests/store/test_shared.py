@@ -139,7 +139,12 @@ def test_mistakes_in_the_options_are_named_and_start_no_second_store(postgres, t
     (tmp_path / "empty.key").touch()
     sql(url, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
     for state, place, key_file, message in [
-        ("second", url, None, "REMIT_RECORD_KEY_FILE"),
+        ("second", url, None, "--record-key .*REMIT_RECORD_KEY_FILE.* record.key in the --state of the first"),
+        ("first", postgres.new_database(), None, "is empty, but .* was used with a store"),
+        ("fifth", None, tmp_path / "nowhere/record.key", "cannot make the record's key"),
+        ("fourth", f"{url}?port=x", None, "postgresql://"),
+        ("fourth", url.replace("remit@", f"remit:hun@127.0.0.1:{postgres.port}/ter2@"), None, "%40"),
+        ("fourth", url.replace("remit@", "") + f"?password=hun@127.0.0.1:{postgres.port}/ter2", None, "%40"),
         ("second", url, tmp_path / "plain/record.key", "not the key of this store"),
         ("third", None, tmp_path / "empty.key", "64 hex digits"),
         ("first", None, None, "give --database"),
@@ -148,8 +153,9 @@ def test_mistakes_in_the_options_are_named_and_start_no_second_store(postgres, t
         ("fourth", postgres.url("latin"), None, "--encoding UTF8"),
         ("fourth", "remit", None, "postgresql://"),
     ]:
-        with pytest.raises(Invalid, match=message):
+        with pytest.raises(Invalid, match=message) as refused:
             start(state, place, key_file=key_file)
+        assert "ter2" not in str(refused.value)
     with pytest.raises(Unavailable, match="cannot use the store") as refused:
         start("fourth", f"postgresql://remit:hunter2@127.0.0.1:{free_port()}/remit")
     assert "hunter2" not in str(refused.value)
@@ -159,3 +165,13 @@ def test_mistakes_in_the_options_are_named_and_start_no_second_store(postgres, t
     monkeypatch.delattr("remit.store.postgres", raising=False)
     with pytest.raises(Invalid, match=r"remit\[postgres\]"):
         start("first", url)
+
+
+def test_a_command_aimed_at_the_wrong_place_neither_makes_a_store_nor_asks_a_controller(unstarted, postgres):
+    folder, url = unstarted.folder / "empty", postgres.new_database()
+    folder.mkdir()
+    for command in (["token", "list"], ["token", "revoke", "abc"], ["log", "verify"]):
+        for options in ([], ["--database", url]):
+            assert "no store" in unstarted.cli(*command, "--state", folder, *options, who=None, check=1).stderr
+        assert "goes with --state" in unstarted.cli(*command, "--database", url, who=None, check=2).stderr
+    assert not list(folder.iterdir()) and not sql(url, "SELECT * FROM pg_tables WHERE schemaname = 'public'")

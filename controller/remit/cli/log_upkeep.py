@@ -10,7 +10,15 @@ import click
 
 from remit.cli.common import Seconds, connect, json_option, print_json
 from remit.cli.progress import Progress, progress_bar
-from remit.cli.stores import FOLDER, database_option, key_option, local_user, optional_state_option, state_option
+from remit.cli.stores import (
+    FOLDER,
+    database_option,
+    key_option,
+    local_user,
+    optional_state_option,
+    refuse_database_without,
+    state_option,
+)
 from remit.cli.upkeep import entries
 from remit.errors import Invalid, Unavailable
 from remit.text import plural, visible
@@ -38,6 +46,7 @@ def verify(
     as_json: bool,
 ) -> None:
     """Check that no entry was edited, removed or moved, and that the record reaches its anchor in git."""
+    refuse_database_without(state)
     if not state and (repo or archive):
         raise click.UsageError("--repo and --archive go with --state")
     if not re.fullmatch(r"([0-9a-f]{64})?", head := head.strip().lower()):

@@ -20,6 +20,13 @@ key_option = click.option(
 )
 
 
+def refuse_database_without(state: Path | None) -> None:
+    """The command would go to a controller instead, whose store may be another."""
+    source = click.get_current_context().get_parameter_source("database")
+    if not state and source is click.core.ParameterSource.COMMANDLINE:
+        raise click.UsageError("--database goes with --state, the folder that `remit serve` was given")
+
+
 def local_user() -> str:
     try:
         return f"local:{getpass.getuser()}"

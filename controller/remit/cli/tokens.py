@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from remit.cli.common import Seconds, connect, json_option, print_json, print_table
-from remit.cli.stores import database_option, key_option, local_user, optional_state_option
-from remit.errors import NotFound
+from remit.cli.stores import database_option, key_option, local_user, optional_state_option, refuse_database_without
 
 if TYPE_CHECKING:
     from remit.store.transaction import Transaction
@@ -27,10 +26,13 @@ def _on_store(state: Path, database: str | None, record_key: Path | None, job: C
     return asyncio.run(run())
 
 
-def _require_store(state: Path) -> Path:
-    if not state.is_dir():
-        raise NotFound(f"there is no store in {state}; give the --state of `remit serve`")
-    return state
+def _on_existing(
+    state: Path, database: str | None, record_key: Path | None, job: Callable[["Transaction"], Any]
+) -> Any:
+    from remit.store.opening import open_existing
+
+    with open_existing(state, database, record_key):
+        return _on_store(state, database, record_key, job)
 
 
 @click.group()
@@ -56,6 +58,7 @@ def create(
     as_json: bool,
 ) -> None:
     """Print a new token. It is not shown again."""
+    refuse_database_without(state)
     if bool(agent) == bool(operator):
         raise click.UsageError("give either --agent or --operator")
     kind: Literal["agent", "operator"] = "agent" if agent else "operator"
@@ -80,10 +83,11 @@ def create(
 @json_option
 def list_tokens(state: Path | None, database: str | None, record_key: Path | None, as_json: bool) -> None:
     """List tokens, without their values."""
+    refuse_database_without(state)
     if state:
         from remit.store import tokens
 
-        listed = _on_store(_require_store(state), database, record_key, lambda tx: tokens.describe(tx.db, time.time()))
+        listed = _on_existing(state, database, record_key, lambda tx: tokens.describe(tx.db, time.time()))
     else:
         listed = connect().get("/v1/tokens")
     if as_json:
@@ -101,13 +105,14 @@ def list_tokens(state: Path | None, database: str | None, record_key: Path | Non
 @json_option
 def revoke(id_or_token: str, state: Path | None, database: str | None, record_key: Path | None, as_json: bool) -> None:
     """Revoke a token for good, by its id or its value."""
+    refuse_database_without(state)
     if state:
         from remit.store import tokens
 
         def job(tx: "Transaction") -> dict[str, Any]:
             return tokens.revoke_one(tx, tokens.find(tx.db, id_or_token), local_user())
 
-        revoked = _on_store(_require_store(state), database, record_key, job)
+        revoked = _on_existing(state, database, record_key, job)
     else:
         revoked = connect().post("/v1/tokens/revoke", token=id_or_token)
     if as_json:

@@ -15,7 +15,11 @@ import orjson
 
 from remit.errors import Invalid
 
-_REMEDY = "copy it there from a backup or a replica, or name the file in REMIT_RECORD_KEY_FILE"
+_REMEDY = (
+    "every replica, and every command given --state, needs the one key that the store began with: "
+    "pass --record-key (or set REMIT_RECORD_KEY_FILE) naming the record.key in the --state of the first controller, "
+    "or in a backup"
+)
 
 LANES = 256
 _TIME_SHIFT = 20
@@ -47,14 +51,19 @@ class Chain:
 
 def load_chain(path: Path, expected_key_id: str) -> Chain:
     """The chain under the key in `path`. Only a store that has no key yet gets a new one."""
-    if not path.exists() and not expected_key_id:
+    if not path.exists():
+        if expected_key_id:
+            raise Invalid(f"the record's key is not at {path}; {_REMEDY}")
         _write_key(path)
     try:
         chain = Chain(bytes.fromhex(path.read_text(encoding="utf-8-sig")))
-    except (OSError, ValueError):
-        raise Invalid(f"cannot read the record's key (64 hex digits) from {path}; {_REMEDY}") from None
+    except OSError as error:
+        raise Invalid(f"cannot read the record's key from {path} ({error.strerror}); let this user read it") from None
+    except ValueError:
+        remedy = _REMEDY if expected_key_id else "make one with `openssl rand -hex 32`"
+        raise Invalid(f"{path} does not hold a record's key (64 hex digits); {remedy}") from None
     if expected_key_id not in ("", chain.key_id):
-        raise Invalid(f"{path} is not the key of this store's record; copy the right one from a backup or a replica")
+        raise Invalid(f"{path} is not the key of this store's record; {_REMEDY}")
     return chain
 
 
@@ -69,5 +78,7 @@ def _write_key(path: Path) -> None:
         path.hardlink_to(draft)
     except FileExistsError:
         pass
+    except OSError as error:
+        raise Invalid(f"cannot make the record's key at {path} ({error.strerror}); check --record-key") from None
     finally:
         draft.unlink(missing_ok=True)

@@ -39,17 +39,12 @@ class Database:
         return f"the database {url.database or url.username}" if self.shared else str(url.database)
 
     def _postgres(self, place: str, options: dict[str, Any]) -> Engine:
-        try:
-            url = make_url(place)
-        except (ArgumentError, ValueError):
-            url = None
-        if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
-            raise Invalid("--database takes a URL like postgresql://user@host/remit; leave it out for SQLite")
+        url = _read_url(place)
         try:
             from remit.store import postgres
         except ImportError:
             raise Invalid("PostgreSQL needs its driver; install it with: pip install 'remit[postgres]'") from None
-        engine = create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, pool_size=8, **options)
+        engine = create_engine(url, pool_pre_ping=True, pool_size=8, **options)
         postgres.prepare(engine, self)
         return engine
 
@@ -98,6 +93,20 @@ class Database:
                 return
         with self.in_turn() as db:
             _bring_up_to_date(db)
+
+
+def _read_url(text: str) -> URL:
+    """No error quotes it, since it may hold a password."""
+    with contextlib.suppress(ArgumentError, ValueError):
+        url = make_url(text)
+        if url.get_backend_name() in ("postgresql", "postgres"):
+            if url.password and (text.count("@") > 1 or "password=" in url.password):
+                # The rest of the password would be taken for the host or the database, and shown in errors.
+                raise Invalid("--database has a stray @; write it as %40 in a name or password, or use PGPASSWORD")
+            url = url.set(drivername="postgresql+psycopg")
+            url.get_dialect()().create_connect_args(url)
+            return url
+    raise Invalid("--database takes a URL like postgresql://user@host:5432/remit; leave it out for SQLite")
 
 
 def cause_of(error: BaseException) -> str:

@@ -36,6 +36,11 @@ async def open_store(
     with locked(state) if controller else contextlib.nullcontext():
         with _naming_faults():
             database = database_of(state, url)
+            if (state / REPLICA_FILE).exists() and not database.key_id():
+                raise Invalid(
+                    f"{database} is empty, but {state} was used with a store, whose pauses and record would be gone; "
+                    "check --database, use `remit restore`, or start afresh with a new --state"
+                )
             database.migrate()
             chain = _join(database, key_path(state, key_file))
             if database.shared:
