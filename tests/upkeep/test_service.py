@@ -1,6 +1,7 @@
 import contextlib
 
 import httpx
+import pygit2
 import pytest
 
 from remit.git.mirror import Mirror
@@ -47,9 +48,14 @@ def test_tidying_packs_the_mirror_and_keeps_a_commit_that_left_the_branch(unstar
     mirror = Mirror(world.folder / "mirror.git", world.source, "main")
     mirror.keep("active/x", mirror.fetch())
     world.git("reset", "--quiet", "--hard", first)
-    for number in range(55):
-        world.commit({"note": str(number)})
-        mirror.git("-c", "fetch.unpackLimit=1", "fetch", "-q", world.source, "+main:refs/remit/head")
+    world.commit({"note": "later"})
+    mirror.fetch()
+    repository = mirror.open()
+    for number in range(55):  # As many fetches would leave.
+        pack = pygit2.PackBuilder(repository)
+        pack.add(repository.create_blob(b"%d" % number))
+        pack.write(None)
+    assert len(list(mirror.path.glob("objects/pack/*.pack"))) >= 55
     tidy(mirror)
     assert len(list(mirror.path.glob("objects/pack/*.pack"))) <= 2
     assert mirror.files(active)["note"] == b"kept"
