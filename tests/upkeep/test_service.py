@@ -1,10 +1,14 @@
+import asyncio
 import contextlib
 
 import httpx
 import pygit2
 import pytest
+from aiohttp import web
 
 from remit.git.mirror import Mirror
+from remit.limits import LIMITS
+from remit.server.app import runner_for
 from remit.upkeep.service import tidy
 from tests.support.programs import eventually
 from tests.support.stores import hold_requests, in_background
@@ -40,6 +44,44 @@ def test_a_call_that_outlasts_the_drain_is_unknown(unstarted):
     world.restart()
     release.set()
     assert [item["status"] for item in world.record()] == ["unknown"]
+
+
+def test_the_drain_has_one_deadline_and_a_call_may_use_all_of_it(monkeypatch):
+    """On a clock that the test moves, since aiohttp counts its own time-out twice."""
+
+    async def scenario():
+        loop, entered, release = asyncio.get_running_loop(), asyncio.Queue(), asyncio.Event()
+        clock = [loop.time()]
+
+        async def slow(request):
+            entered.put_nowait(None)
+            await (release if request.path == "/late" else asyncio.Event()).wait()
+            return web.Response()
+
+        async def pass_time(seconds):
+            for _ in range(seconds):
+                clock[0] += 1
+                for _ in range(10):
+                    await asyncio.sleep(0)
+
+        app = web.Application()
+        app.router.add_get("/{name}", slow)
+        await (runner := runner_for(app)).setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{runner.addresses[0][1]}", timeout=None) as client:
+            late, stuck = (asyncio.create_task(client.get(path)) for path in ("/late", "/stuck"))
+            await entered.get(), await entered.get()
+            monkeypatch.setattr(loop, "time", lambda: clock[0])
+            stopping = asyncio.create_task(runner.cleanup())
+            await pass_time(LIMITS.drain_seconds - 2)
+            release.set()
+            assert (await late).status_code == 200
+            await pass_time(8)
+            assert stopping.done()
+            with pytest.raises(httpx.TransportError):
+                await stuck
+
+    asyncio.run(scenario())
 
 
 def test_tidying_packs_the_mirror_and_keeps_a_commit_that_left_the_branch(unstarted):

@@ -18,9 +18,10 @@ from remit.limits import LIMITS
 from remit.server import routes
 from remit.server.calls import CallFaces
 from remit.server.console import add_console
-from remit.server.controller import Controller, Options, every, open_controller
+from remit.server.controller import Controller, Options, open_controller
 from remit.server.routing import ROUTES, Route, error_response
 from remit.server.tls import Certificate
+from remit.upkeep.chores import Chore
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,11 @@ async def _no_such_route(request: web.Request) -> web.Response:
     return error_response(NotFound(f"there is no route {request.method} {request.raw_path[:200]!r}"))
 
 
+def runner_for(app: web.Application) -> web.AppRunner:
+    # aiohttp waits this long for a handler twice over, before it cancels it.
+    return web.AppRunner(app, access_log=None, shutdown_timeout=LIMITS.drain_seconds / 2)
+
+
 async def serve(options: Options) -> None:
     """Run until SIGTERM or SIGINT, then let the calls in flight end."""
     stop = asyncio.Event()
@@ -61,7 +67,7 @@ async def serve(options: Options) -> None:
     sys.setswitchinterval(0.001)
     certificate = Certificate(*options.tls) if options.tls else None
     async with open_controller(options) as controller, contextlib.AsyncExitStack() as stack:
-        runner = web.AppRunner(build_app(controller), access_log=None, shutdown_timeout=LIMITS.drain_seconds)
+        runner = runner_for(build_app(controller))
         await runner.setup()
         try:
             tls = certificate.context if certificate else None
@@ -69,7 +75,7 @@ async def serve(options: Options) -> None:
             if certificate:
                 # The certificate is for the public name, which need not lead back to this process.
                 controller.inner_address = await _listen(runner, "127.0.0.1", 0, None)
-                controller.background.append(lambda: every(_CERTIFICATE_CHECK_SECONDS, certificate.renew))
+                controller.chores.append(Chore(_CERTIFICATE_CHECK_SECONDS, certificate.renew))
             log.info("listening on %s", controller.address)
             gc.freeze()
             await stack.enter_async_context(controller.working())
