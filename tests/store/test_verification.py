@@ -41,6 +41,11 @@ def test_promise_4_editing_deleting_or_reordering_an_entry_is_detected(world):
         sql(world, "DELETE FROM record")
         sql(world, "INSERT INTO record SELECT * FROM kept")
     assert world.cli_json("log", "verify", "--anchor", intact["head"])["ok"]
+    sql(world, f"UPDATE record SET params = 'no JSON' WHERE id = {ids[0]}")
+    sql(world, f"UPDATE record SET detail = '7' WHERE id = {ids[3]}")
+    assert ["damaged" in item.get("message", "") for item in world.cli_json("log")] == [True, True, False]
+    sql(world, "DELETE FROM record")
+    sql(world, "INSERT INTO record SELECT * FROM kept")
     assert "cut or replaced" in world.cli("log", "verify", "--anchor", "0" * 64, check=1).stdout
     assert "no store" in world.cli("log", "verify", "--state", world.folder / "typo", check=1).stderr
     assert not (world.folder / "typo").exists()

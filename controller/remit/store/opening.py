@@ -92,7 +92,10 @@ def database_of(state: Path, url: str | None) -> Database:
     if url:
         database = Database(url)
         if database.shared and file.exists():
-            raise Invalid(f"{state} holds a SQLite store; move it with `remit migrate`, or use another --state")
+            raise Invalid(
+                f"{state} holds a SQLite store; leave out --database and REMIT_DATABASE to use it, "
+                "move it with `remit migrate`, or use another --state"
+            )
         return database
     if (state / REPLICA_FILE).exists():
         raise Invalid(f"the store of {state} is in PostgreSQL; give --database, or set REMIT_DATABASE")

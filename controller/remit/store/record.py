@@ -128,10 +128,13 @@ def _item(row: Row[Any]) -> dict[str, Any]:
         "commit": row.config,
         "rule": row.rule,
     }
-    if params := row.start_params or row.params:
-        item["params"] = orjson.loads(params)
-    if row.parent:
-        item["ms"] = row.took_us / 1000
-    for detail in filter(None, (row.start_detail, row.detail)):
-        item |= {key: value for key, value in orjson.loads(detail).items() if key not in item}
+    try:
+        if params := row.start_params or row.params:
+            item["params"] = orjson.loads(params)
+        if row.parent:
+            item["ms"] = row.took_us / 1000
+        for detail in filter(None, (row.start_detail, row.detail)):
+            item |= {key: value for key, value in orjson.loads(detail).items() if key not in item}
+    except (ValueError, AttributeError):  # One edited entry must not hide the rest.
+        item["message"] = "this entry is damaged; run `remit log verify`"
     return item | {"entry": str(row.id), "hash": row.hash.hex()}
