@@ -3,12 +3,11 @@
 import asyncio
 import contextlib
 import functools
-import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from remit.autopilot import actions as autopilot_actions
 from remit.autopilot import gate
@@ -16,7 +15,6 @@ from remit.doctor.actions import DoctorActions
 from remit.doctor.record import tallies
 from remit.doctor.record.service import WorkRecords
 from remit.doctor.rounds import Rounds
-from remit.errors import RemitError
 from remit.events.service import Events
 from remit.gateway import approvals
 from remit.gateway.call import OwnAction
@@ -34,12 +32,11 @@ from remit.setup.commands import CommandApprovals
 from remit.setup.discovery import Discovery
 from remit.store.opening import open_store
 from remit.store.store import Store
+from remit.upkeep.chores import Chore
 from remit.upkeep.service import Schedule, Upkeep
 
 if TYPE_CHECKING:
     from remit.setup.wizard import Wizard
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,50 +69,54 @@ class Controller:
         """Where its own workers reach it, with no TLS."""
         self.mirror = Mirror(options.state / "mirror.git", options.repo, options.branch)
         self.reconciler = Reconciler(self.mirror, store)
-        self.identities = Identities(self.reconciler, store)
-        self.gateway = Gateway(self.reconciler, store)
-        self.metrics = Metrics(self.gateway.meter, self.reconciler, store)
+        # Before the services add holds of their own, so that a missing signature is the reason given.
         if signers := set_up_signing(self.mirror, store, options.allowed_signers, options.signing_key):
             self.reconciler.holds.append(signers.reason_to_hold)
-        self.background: list[Callable[[], Coroutine[Any, Any, None]]] = [
-            lambda: self.reconciler.run(options.interval),
-            lambda: every(1, lambda: approvals.expire(store)),
-        ]
-        """Each runs as a task for as long as the controller does."""
+        self._make_services(self.reconciler, store)
+        self._offer_own_actions(store)
+        self.reconciler.on_activation += [approvals.void_outdated, self.events.adopt, gate.close_departed]
+        self.chores = self._chores(store)
 
-        self.upkeep = Upkeep(store, self.mirror, options.state, options.upkeep)
-        self.background += [
-            partial(every, chore.every, chore.work, chore.first_after) for chore in self.upkeep.chores()
-        ]
-        if store.database.shared:
-            self.background.append(lambda: every(0.05, self.reconciler.follow_replicas))
-        self.proposals = Proposals(self.reconciler, store)
-        self.background.append(self.proposals.run)
-        self.discovery = Discovery(self.reconciler, store, self.proposals)
-        self.commands = CommandApprovals(self.reconciler, store)
-        self.background += [lambda: every(0.1, self.discovery.follow), lambda: every(0.1, self.commands.watch)]
-        self.gateway.own.actions |= selfservice.own_actions(self.proposals, store)
-        self.reconciler.on_activation.append(approvals.void_outdated)
-        self.errands = Errands(self.reconciler, store)
-        self.events = Events(
-            store, lambda: self.reconciler.deployment, self.errands.run, lambda: self.public_url, self.reconciler.poke
-        )
-        self.reconciler.on_activation.append(self.events.adopt)
-        self.background += [lambda: every(1, self.events.tick), lambda: every(1, self.events.notify)]
-        self.reconciler.on_activation.append(gate.close_departed)
+    def _make_services(self, reconciler: Reconciler, store: Store) -> None:
+        self.identities = Identities(reconciler, store)
+        self.gateway = Gateway(reconciler, store)
         self.gateway.admission.runs = gate.Settlement()
-        self.gateway.own.actions |= autopilot_actions.own_actions(store)
-        self.background.append(lambda: every(2, lambda: gate.release_holds(store)))
-        self.work_records = WorkRecords(self.reconciler, store)
-        self.gateway.own.actions |= DoctorActions(self.work_records, self.proposals, store, options.state).by_name()
-        self.rounds = Rounds(self.reconciler, store, lambda: self.inner_address)
-        self.background += [
-            lambda: every(10, lambda: tallies.catch_up(store)),
-            lambda: every(2, self.rounds.handle_due),
-        ]
-        self.gateway.own.actions["remit.wait_for_approval"] = OwnAction(
+        self.metrics = Metrics(self.gateway.meter, reconciler, store)
+        self.upkeep = Upkeep(store, self.mirror, self.options.state, self.options.upkeep)
+        self.proposals = Proposals(reconciler, store)
+        self.discovery = Discovery(reconciler, store, self.proposals)
+        self.commands = CommandApprovals(reconciler, store)
+        self.errands = Errands(reconciler, store)
+        self.events = Events(
+            store, lambda: reconciler.deployment, self.errands.run, lambda: self.public_url, reconciler.poke
+        )
+        self.work_records = WorkRecords(reconciler, store)
+        self.rounds = Rounds(reconciler, store, lambda: self.inner_address)
+
+    def _offer_own_actions(self, store: Store) -> None:
+        actions = self.gateway.own.actions
+        actions |= selfservice.own_actions(self.proposals, store)
+        actions |= autopilot_actions.own_actions(store)
+        actions |= DoctorActions(self.work_records, self.proposals, store, self.options.state).by_name()
+        actions["remit.wait_for_approval"] = OwnAction(
             lambda call: approvals.wait_for(store, call.agent, call.params["approval"], call.params["seconds"])
         )
+
+    def _chores(self, store: Store) -> list[Chore]:
+        by_the_clock = [
+            Chore(1, partial(approvals.expire, store)),
+            Chore(1, self.events.tick),
+            Chore(1, self.events.notify),
+            Chore(2, partial(gate.release_holds, store)),
+            Chore(2, self.rounds.handle_due),
+            Chore(10, partial(tallies.catch_up, store)),
+            *self.upkeep.chores(),
+        ]
+        # These sleep until they are signalled. The rest only keeps one that fails from spinning.
+        on_a_signal = [Chore(0.1, self.discovery.follow), Chore(0.1, self.commands.watch)]
+        if store.database.shared:
+            on_a_signal.append(Chore(0.05, self.reconciler.follow_replicas))
+        return by_the_clock + on_a_signal
 
     @functools.cached_property
     def wizard(self) -> "Wizard":
@@ -132,7 +133,8 @@ class Controller:
 
     @contextlib.asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(work()) for work in self.background]
+        loops = [self.reconciler.run(self.options.interval), self.proposals.run()]
+        tasks = [asyncio.create_task(work) for work in (*loops, *(chore.repeat() for chore in self.chores))]
         try:
             yield
         finally:
@@ -153,16 +155,3 @@ async def open_controller(options: Options) -> AsyncIterator[Controller]:
             yield controller
         finally:
             await controller.reconciler.close()
-
-
-async def every(seconds: float, work: Callable[[], Awaitable[object]], first_after: float = 0) -> None:
-    """Do the work again and again. One failure does not end it."""
-    await asyncio.sleep(first_after)
-    while True:
-        try:
-            await work()
-        except RemitError as error:
-            log.debug("background work failed: %s", error)
-        except Exception:
-            log.exception("background work failed")
-        await asyncio.sleep(seconds)

@@ -4,7 +4,6 @@ import asyncio
 import functools
 import logging
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from remit.store.store import Store
 from remit.store.transaction import DECISION
 from remit.store.verification import Broken, Progress, describe_cut, missing_marks, newest_marks
 from remit.upkeep import anchors, checking, retention
+from remit.upkeep.chores import Chore
 from remit.upkeep.replicas import Watch
 
 log = logging.getLogger(__name__)
@@ -36,13 +36,6 @@ class Schedule:
     anchor_every: float | None = 600
     retain: float | None = None
     archive: Path | None = None
-
-
-@dataclass(frozen=True)
-class Chore:
-    every: float
-    work: Callable[[], Awaitable[object]]
-    first_after: float = 0
 
 
 class Upkeep:
