@@ -49,6 +49,11 @@ def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f"; did you mean '{close[0]}'?" if close else ""
 
 
+def clipped(text: str, most: int) -> str:
+    """At most so many characters, the last of which says that there were more."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def plural(count: int, noun: str, several: str = "") -> str:
     return f"{count:,} {noun if count == 1 else several or noun + 's'}"
 
@@ -76,6 +81,11 @@ def format_duration(seconds: float) -> str:
 
 def format_time(timestamp: float) -> str:
     return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def to_the_second(time: str) -> str:
+    """A time from `format_time`, as a table shows it."""
+    return time[:19].replace("T", " ")
 
 
 def parse_since(text: str, now: float) -> float:

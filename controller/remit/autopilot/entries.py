@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, select
 
 from remit.store.schema import approvals, decisions, run_holds, runs
-from remit.text import format_time
+from remit.text import clipped, format_time
 
 Entry = Row[Any]
 Run = Row[Any]
@@ -43,8 +43,7 @@ def review_command(agent: str, run: str) -> str:
 
 
 def shortened(text: str, most: int = 80) -> str:
-    line = " ".join(text[: most * 4].split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return clipped(" ".join(text[: most * 4].split()), most)
 
 
 def choice_of(entry: Entry) -> str:

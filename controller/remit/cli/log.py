@@ -11,7 +11,7 @@ from remit.cli.common import coloured, connect, json_option, print_json
 from remit.cli.progress import progress_bar
 from remit.client.connection import Connection
 from remit.errors import RemitError, Unavailable
-from remit.text import visible
+from remit.text import to_the_second, visible
 
 _PAGE = 2000
 _BEHIND = 1000
@@ -88,7 +88,7 @@ def _line(item: dict[str, Any]) -> str:
         item.get("reason"),
         item["rule"] if item["status"] in ("denied", "parked") else item.get("message"),
     ]
-    when = click.style(f"{item['time'][:19].replace('T', ' ')} {item['commit'][:7]:7}", dim=True)
+    when = click.style(f"{to_the_second(item['time'])} {item['commit'][:7]:7}", dim=True)
     who_and_what = visible(f"{item['actor']:14} {item['action']:28}")
     return f"{when}  {who_and_what} {coloured(item['status'], 9)} {visible('; '.join(filter(None, notes)))}".rstrip()
 

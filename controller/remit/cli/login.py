@@ -9,6 +9,7 @@ import click
 from remit.cli.common import read_secret
 from remit.client.connection import DEFAULT_URL, Connection, login_file
 from remit.text import visible
+from remit.upkeep.files import written_whole
 
 
 @click.command()
@@ -30,9 +31,8 @@ def login(url: str, sso: bool, port: int) -> None:
     holder = connection.get("/v1/whoami")
     file = login_file()
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.unlink(missing_ok=True)
-    with open(file, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as saved:
-        json.dump({"url": connection.url, "token": connection.token}, saved)
+    with written_whole(file) as saved:
+        saved.write(json.dumps({"url": connection.url, "token": connection.token}).encode())
     click.echo(visible(f"Signed in to {connection.url} as {holder['kind']} {holder['name']}{until}."))
     if os.environ.get("REMIT_TOKEN", token) not in ("", token):
         click.secho("warning: REMIT_TOKEN is set, and is used in place of this; unset it", fg="yellow", err=True)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from remit.cli.common import connect, json_option, print_fields, print_json, print_table
-from remit.text import format_duration, plural
+from remit.text import format_duration, plural, to_the_second
 
 
 @click.command()
@@ -88,4 +88,4 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _moment(time: str | None) -> str:
-    return time[:19].replace("T", " ") if time else "earlier"
+    return to_the_second(time) if time else "earlier"

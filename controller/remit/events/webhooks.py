@@ -17,7 +17,7 @@ from remit.errors import NotFound, RemitError, Unauthenticated, Unavailable
 from remit.events import deliveries, intake, matching, signatures
 from remit.events.running import Current, Running
 from remit.events.signatures import Headers
-from remit.jsontext import check_depth, without_half_characters
+from remit.jsontext import check_depth, fits_64_bits, without_half_characters
 from remit.secrets.redaction import Redactor
 from remit.store.store import Store
 from remit.store.transaction import EVENT, Transaction
@@ -117,7 +117,7 @@ def _parse(data: bytes, content_type: str) -> Any:
 
 
 def _number(digits: str) -> int | float:
-    return whole if -(2**63) <= (whole := int(digits)) < 2**64 else float(digits)
+    return whole if fits_64_bits(whole := int(digits)) else float(digits)
 
 
 def _shown(headers: Headers, redactor: Redactor) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Files that must survive a power cut, since what they hold is deleted elsewhere."""
+"""Files that must survive a power cut, since what they hold is kept nowhere else."""
 
 import contextlib
 import os

@@ -1,12 +1,12 @@
 """Where a mail server is, and how the way there is protected."""
 
 import base64
-import ipaddress
 import re
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import urlsplit
 
+from remit.config.identity import is_loopback
 from remit.targets.installed import Call, NotSent
 
 _PORTS = {"imaps": 993, "imap": 143, "smtps": 465, "smtp": 587}
@@ -26,14 +26,7 @@ def server_at(url: str, protocol: str, *, has_ca_file: bool) -> Server:
     port = parts.port or _PORTS[parts.scheme]
     if parts.scheme != protocol:
         return Server(parts.hostname, port, "tls")
-    return Server(parts.hostname, port, "none" if _is_loopback(parts.hostname) and not has_ca_file else "starttls")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return Server(parts.hostname, port, "none" if is_loopback(parts.hostname) and not has_ca_file else "starttls")
 
 
 def sasl_plain(call: Call) -> bytes:
