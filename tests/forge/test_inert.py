@@ -36,17 +36,15 @@ ACTIVE = re.compile(r"(?<![A-Za-z0-9])@\w|[#!]\d|^/[a-z]", re.MULTILINE)
 
 @given(TEXTS)
 def test_a_block_stays_one_code_block_and_holds_nothing_active(text):
-    for block in (inert(text), inert(text, "diff")):
-        tokens = MarkdownIt().parse(f"Before{block}After")
-        assert [
-            (token.type, token.content if token.type == "inline" else "") for token in tokens if not token.nesting
-        ] == [
-            ("inline", "Before"),
-            ("fence", ""),
-            ("inline", "After"),
-        ]
-        assert not ACTIVE.search(block)
-        assert defuse(block) == block
+    block = inert(text)
+    tokens = MarkdownIt().parse(f"Before{block}After")
+    assert [(token.type, token.content if token.type == "inline" else "") for token in tokens if not token.nesting] == [
+        ("inline", "Before"),
+        ("fence", ""),
+        ("inline", "After"),
+    ]
+    assert not ACTIVE.search(block)
+    assert defuse(block) == block
 
 
 @given(TEXTS)
@@ -78,7 +76,7 @@ def test_what_a_forge_acts_on_is_split_and_reads_the_same(active):
 
 def test_ordinary_config_is_left_as_it_is():
     diff = "@@ -1,2 +1,2 @@\n-# ask ada@example.com\n+when: '!settled && params.path == \"/tmp\"'  # gpt-4"
-    assert inert(diff, "diff") == f"\n```diff\n{diff}\n```\n"
+    assert inert(diff) == f"\n```\n{diff}\n```\n"
 
 
 def test_invisible_characters_are_spelled_out():

@@ -65,10 +65,10 @@ class Stage:
         click.echo(textwrap.indent(output, "    "))
         return output
 
-    def call(self, action: str, params: dict[str, Any], expected: str, *, agent: str = "support") -> dict[str, Any]:
-        """Make a call as an agent, and show it."""
-        click.secho(f"  {agent} calls {action} {json.dumps(params)}", fg="magenta")
-        answer = self.connection(agent).call(action, params)
+    def call(self, action: str, params: dict[str, Any], expected: str) -> dict[str, Any]:
+        """Make a call as the support agent, and show it."""
+        click.secho(f"  support calls {action} {json.dumps(params)}", fg="magenta")
+        answer = self.connection("support").call(action, params)
         said = json.dumps(answer["result"]) if "result" in answer else answer["message"]
         click.echo(textwrap.fill(f"{answer['status']}: {said}", 100, initial_indent="    ", subsequent_indent="    "))
         if answer["status"] != expected:

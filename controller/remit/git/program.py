@@ -25,13 +25,13 @@ def without_credentials(text: str) -> str:
     return _USERINFO.sub("", text)
 
 
-def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
+def run_git(folder: Path, *arguments: str) -> str:
     """Its standard output. It never prompts, and it is stopped with its children when it takes too long."""
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     try:
         process = subprocess.Popen(
             ["git", "-C", str(folder), *arguments],
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=environment | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
@@ -42,7 +42,7 @@ def run_git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
     _running.add(process)
     with process:
         try:
-            out, errors = process.communicate(stdin, timeout=LIMITS.git_seconds)
+            out, errors = process.communicate(timeout=LIMITS.git_seconds)
         except subprocess.TimeoutExpired:
             _stop(process)
             raise GitError(f"git did not answer in time; {LIMITS.describe('git_seconds')}") from None
