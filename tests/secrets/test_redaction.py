@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from remit.secrets.redaction import Redactor
@@ -111,6 +111,7 @@ def test_a_chance_match_never_cuts_a_json_escape(secret, text):
 
 @given(st.binary() | awkward_text.map(str.encode))
 def test_clean_data_is_returned_as_the_same_object(data):
+    assume(not any(secret.encode() in data for secret in SECRETS))  # Hypothesis also tries the source's constants.
     assert SHARED.scrub(data) is data
 
 

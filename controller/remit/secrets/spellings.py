@@ -32,7 +32,7 @@ _WORD_END = r"(?!\w)"
 # Signs that a letter or digit is escaped after all, or that NULs part them, so that an anchor may be hidden.
 _ALPHANUMERIC = "(?i:3[0-9]|[46][1-9a-f]|[57][0-9a])"
 ESCAPED_IN_URL = re.compile(f"{_PERCENT}{_ALPHANUMERIC}".encode())
-ESCAPED_IN_JSON = re.compile(rf"\\u00(?:{_ALPHANUMERIC}|00)".encode())
+ESCAPED_IN_JSON = re.compile(rf"\\u00(?:00|[3-7][0-9a-fA-F](?<={_ALPHANUMERIC}))".encode())
 ESCAPED_IN_HTML = re.compile(rf"#(?:[xX]0*{_ALPHANUMERIC}|0*(?:4[89]|[5-9][0-9]|1[0-2][0-9]));".encode())
 
 
