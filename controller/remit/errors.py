@@ -1,5 +1,12 @@
 """Errors that a person is meant to read. Each message names the place and the remedy."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from logging import Logger
+
 
 class RemitError(Exception):
     """A refusal or a fault with a known cause. Faces show the message and never a traceback."""
@@ -36,3 +43,14 @@ class Unavailable(RemitError):
     """Something that Remit depends on is away. Trying again later may work."""
 
     http_status = 503
+
+
+@contextlib.contextmanager
+def only_logged(log: "Logger", failure: str) -> Iterator[None]:
+    """For background work that is tried again. Only a fault with no known cause is worth a traceback."""
+    try:
+        yield
+    except RemitError as error:
+        log.debug("%s: %s", failure, error)
+    except Exception:
+        log.exception("%s", failure)

@@ -13,7 +13,9 @@ from remit.config.files import File
 from remit.config.plugins import SECRET_REFERENCE, PluginFile
 from remit.config.settings import Settings
 from remit.config.systems import SystemFile
+from remit.errors import NotFound
 from remit.jsontext import canonical
+from remit.text import did_you_mean
 
 COMMAND_ORIGIN = "command"
 
@@ -98,6 +100,10 @@ class Config:
             matches = glob(pattern).fullmatch
             self._matches[pattern] = [action for name, action in self.actions.items() if matches(name)]
         return self._matches[pattern]
+
+    def require_agent(self, name: str) -> None:
+        if name not in self.agents:
+            raise NotFound(f"there is no agent {name!r}{did_you_mean(name, self.agents)}")
 
     def owner_of(self, *, agent: str = "", system: str = "") -> str:
         """The operator who owns that agent, or else that system. Empty if there is none."""

@@ -14,7 +14,7 @@ from remit.config.expressions import EvaluationError
 from remit.config.fields import OWN_SYSTEM
 from remit.config.plugins import Poll
 from remit.config.snapshot import Config, System
-from remit.errors import Invalid, RemitError
+from remit.errors import Invalid, only_logged
 from remit.events import intake, matching, timers
 from remit.events.running import Errand, Running
 from remit.inbox.points import Point, raise_point, resolve
@@ -97,12 +97,9 @@ class Polls:
 
     async def _poll(self, running: Running, polled: _Polled) -> None:
         try:
-            if await self._store.write(partial(_claim, running, polled)):
-                await self._ask(running, polled)
-        except RemitError as error:
-            log.debug("could not poll %s: %s", polled.name, error)
-        except Exception:
-            log.exception("could not poll %s", polled.name)
+            with only_logged(log, f"could not poll {polled.name}"):
+                if await self._store.write(partial(_claim, running, polled)):
+                    await self._ask(running, polled)
         finally:
             del self._tasks[polled.name]
 

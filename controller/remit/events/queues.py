@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, null, select, update
 
 from remit.config.fields import OWN_SYSTEM
-from remit.errors import NotFound, RemitError
+from remit.errors import RemitError
 from remit.events.leases import OPEN, WITHOUT_PAYLOAD, alert_key
 from remit.events.wakeups import topic
 from remit.inbox.points import resolve
@@ -17,7 +17,7 @@ from remit.store import ids
 from remit.store.schema import wakeups
 from remit.store.store import Store
 from remit.store.transaction import DECISION, EVENT, Transaction
-from remit.text import did_you_mean, format_time
+from remit.text import format_time
 
 _FAILED = wakeups.c.status == "failed"
 
@@ -45,10 +45,9 @@ def retry(tx: Transaction, operator: Operator, start: str = "", agent: str = "")
         if row.status != "failed":
             raise RemitError(f"wake-up {row.id} is {row.status}; only one that has failed can be retried")
         agent, which = row.agent, wakeups.c.id == row.id
-    elif agent in operator.config.agents:
-        which = wakeups.c.agent == agent
     else:
-        raise NotFound(f"there is no agent {agent!r}{did_you_mean(agent, operator.config.agents)}")
+        operator.config.require_agent(agent)
+        which = wakeups.c.agent == agent
     operator.require_decider("retry this", agent=agent)
     again = {"status": "waiting", "failures": 0, "available_at": wakeups.c.created_at, "finished_at": None}
     retried = list(tx.execute(update(wakeups).where(which, _FAILED).values(again).returning(wakeups.c.id)).scalars())

@@ -18,8 +18,8 @@ from remit.text import did_you_mean, format_time, visible
 def pause(tx: Transaction, operator: Operator, agent: str, action: str = EVERY, reason: str = "") -> dict[str, Any]:
     """Stop an agent, or all for `*`, from calling the actions that match."""
     config = operator.config
-    if agent != EVERY and agent not in config.agents:
-        raise NotFound(f"there is no agent {agent!r}{did_you_mean(agent, config.agents)}")
+    if agent != EVERY:
+        config.require_agent(agent)
     operator.require_decider("pause this", agent="" if agent == EVERY else agent)
     if not config.matching(action):
         raise NotFound(f"{action!r} matches no action, so nothing was paused{did_you_mean(action, config.actions)}")
@@ -45,8 +45,8 @@ def resume(tx: Transaction, operator: Operator, agent: str, action: str = "", re
     lifted = tx.execute(delete(pauses).where(which).returning(pauses.c.paused_by)).scalars().all()
     if operator.role == "member" and (others := set(lifted) - {operator.name}):
         raise Forbidden(f"{others.pop()} paused this; ask them, an approver or an admin to resume it")
-    if not lifted and agent != EVERY and agent not in operator.config.agents:
-        raise NotFound(f"there is no agent {agent!r}{did_you_mean(agent, operator.config.agents)}")
+    if not lifted and agent != EVERY:
+        operator.config.require_agent(agent)
     if lifted:
         tx.controls_changed()
         tx.record(DECISION, operator.name, "resume", agent=agent, subject=action or EVERY, reason=reason)

@@ -13,8 +13,7 @@ from remit.text import did_you_mean
 def explain(policy: Policy, agent: str, action: str, params: dict[str, Any], settled: bool = False) -> Verdict:
     """The verdict on a call written by a person, who may leave out parameters that no condition reads."""
     config = policy.config
-    if agent not in config.agents:
-        raise NotFound(f"there is no agent '{agent}'{did_you_mean(agent, config.agents)}")
+    config.require_agent(agent)
     if action not in config.actions:
         raise NotFound(f"there is no action '{action}'{did_you_mean(action, config.actions)}")
     operation = config.actions[action].operation

@@ -1,4 +1,4 @@
-"""Accepting where the branch takes pull requests only. No forge pins the base, so `arrivals` checks what it merged."""
+"""Accepting where the branch takes pull requests only. No forge pins the base, so `merges` checks what it merged."""
 
 import asyncio
 import time

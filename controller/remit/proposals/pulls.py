@@ -7,7 +7,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from remit.errors import RemitError
+from remit.errors import RemitError, only_logged
 from remit.git.pushing import BranchMoved, PushRefused, push
 from remit.inbox.points import Point, keep_only
 from remit.limits import LIMITS
@@ -53,12 +53,8 @@ class Pulls:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._poked.wait(), self._pause if self._failures else None)
             self._poked.clear()
-            try:
+            with only_logged(log, "could not follow the proposals"):
                 await self.catch_up()
-            except RemitError as error:
-                log.debug("could not follow the proposals: %s", error)
-            except Exception:
-                log.exception("could not follow the proposals")
 
     async def catch_up(self) -> None:
         """Bring branches, pull requests and the store into line. Each step is safe to repeat, on any replica."""

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from remit.errors import RemitError
+from remit.errors import only_logged
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +21,6 @@ class Chore:
         """Until cancelled. One failure does not end it."""
         await asyncio.sleep(self.first_after)
         while True:
-            try:
+            with only_logged(log, "background work failed"):
                 await self.work()
-            except RemitError as error:
-                log.debug("background work failed: %s", error)
-            except Exception:
-                log.exception("background work failed")
             await asyncio.sleep(self.rest_seconds)
