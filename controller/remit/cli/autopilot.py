@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import click
 
 from remit.cli import common, deciding
-from remit.cli.common import connect, json_option, print_json, yes_option
+from remit.cli.common import connect, json_option, print_json, report, yes_option
 from remit.client.connection import segment
 from remit.errors import Invalid
 from remit.text import plural, visible
@@ -86,7 +86,7 @@ def review(
     path = "/v1/autopilot/entries" + (f"/{segment(entry)}" if entry else "")
     if option:
         done = connection.post(path, option=option, reason=reason, version=version, run=run, agent=agent)
-        print_json(done) if as_json else click.echo(f"{deciding.outcome(done)} {visible(done['title'])}")
+        report(done, as_json, f"{deciding.outcome(done)} {visible(done['title'])}")
         return
     found = connection.get(path, run=run, agent=agent)
     entries = [found] if entry else [each for each in found if everything or deciding.is_open(each)]
@@ -159,4 +159,4 @@ def close(run: str, agent: str | None, reason: str | None, yes: bool, as_json: b
         common.confirm(f"Close the {whose}, with {plural(unanswered, 'decision')} unanswered?", yes)
     done = connection.post("/v1/autopilot/close", run=run, agent=standing["agent"], reason=reason)
     sentence = f"Closed the {whose}." if standing["status"] == "open" else f"The {whose} is already over."
-    print_json(done) if as_json else click.echo(sentence)
+    report(done, as_json, sentence)

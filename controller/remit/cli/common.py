@@ -55,6 +55,18 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
+def report(done: Any, as_json: bool, sentence: str) -> None:
+    """How a command ended, for a program or for a person."""
+    if as_json:
+        print_json(done)
+    else:
+        click.echo(sentence)
+
+
+def interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def coloured(word: str, width: int = 0) -> str:
     """A status or kind in its colour, where it has one."""
     padded = visible(word).ljust(width)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from remit.cli import common
+from remit.cli.common import interactive
 from remit.cli.connect_questions import read_certificate, split_command
 from remit.cli.connect_steps import Steps, Waiting
 from remit.errors import Invalid
@@ -82,7 +83,7 @@ def connect(system: str, plugin: str | None, catalogue: str | None, as_json: boo
         common.print_json(steps.state)
     elif any(given.values()):
         sys.exit(_follow(steps, flags))
-    elif sys.stdin.isatty() and sys.stdout.isatty() and steps.state["may_edit"]:
+    elif interactive() and steps.state["may_edit"]:
         from remit.cli.connect_dialogue import Dialogue
 
         sys.exit(Dialogue(steps).run())

@@ -1,11 +1,10 @@
 """Putting autopilot decisions to a person, one key each."""
 
-import sys
 from typing import Any
 
 import click
 
-from remit.cli.common import print_quoted
+from remit.cli.common import interactive, print_quoted
 from remit.client.connection import Connection, Refused
 from remit.text import visible
 
@@ -29,7 +28,7 @@ def _is_unanswered(entry: dict[str, Any]) -> bool:
 
 def go_through(connection: Connection, entries: list[dict[str, Any]]) -> None:
     """Show each entry and, on a terminal, ask about it. Each answer is saved as it is given."""
-    asking = sys.stdin.isatty() and sys.stdout.isatty()
+    asking = interactive()
     for number, entry in enumerate(entries, 1):
         place = f"[{number}/{len(entries)}]"
         _print_entry(entry, place)

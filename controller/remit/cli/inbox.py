@@ -7,7 +7,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from remit.cli import common
-from remit.cli.common import connect, json_option, print_json, yes_option
+from remit.cli.common import connect, json_option, print_json, report, yes_option
 from remit.client.connection import Connection, segment
 from remit.errors import RemitError
 from remit.text import format_duration, plural, visible
@@ -123,7 +123,7 @@ def approve(item_id: str, yes: bool, as_json: bool) -> None:
     done = connection.post(f"/v1/inbox/{item['id']}/approve", digest=item.get("digest"))
     once = f"It can be used once, until {done['expires']}."
     lasting = "It holds until a commit changes or removes the command."
-    _report(done, as_json, f"Approved {done['id']}. {once if done['agent'] else lasting}")
+    report(done, as_json, f"Approved {done['id']}. {once if done['agent'] else lasting}")
 
 
 @click.command()
@@ -139,7 +139,7 @@ def reject(item_id: str, reason: str, yes: bool, as_json: bool) -> None:
         _print_item(item, err=as_json)
         common.confirm("Reject this call?", yes or not sys.stdin.isatty())
     done = connection.post(f"/v1/inbox/{item['id']}/reject", reason=reason)
-    _report(done, as_json, f"Rejected {done['id']}.")
+    report(done, as_json, f"Rejected {done['id']}.")
 
 
 @click.command()
@@ -148,11 +148,4 @@ def reject(item_id: str, reason: str, yes: bool, as_json: bool) -> None:
 def dismiss(item_id: str, as_json: bool) -> None:
     """Take an alert, finding or note off the list."""
     done = connect().post(f"/v1/inbox/{segment(item_id)}/dismiss")
-    _report(done, as_json, f"Dismissed {done['id']}.")
-
-
-def _report(done: dict[str, Any], as_json: bool, sentence: str) -> None:
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(sentence)
+    report(done, as_json, f"Dismissed {done['id']}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from remit.cli.common import Seconds, connect, json_option, print_json
+from remit.cli.common import Seconds, connect, json_option, print_json, report
 from remit.cli.progress import Progress, progress_bar
 from remit.cli.stores import (
     FOLDER,
@@ -140,7 +140,4 @@ def archive(
 
     with progress_bar("Archiving"):
         done = asyncio.run(run())
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(f"Archived {entries(done['archived'])}, and pruned {plural(done['pruned'], 'finished row')}.")
+    report(done, as_json, f"Archived {entries(done['archived'])}, and pruned {plural(done['pruned'], 'finished row')}.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from remit.cli.common import connect, json_option, print_json
+from remit.cli.common import connect, json_option, print_json, report
 from remit.text import plural, visible
 
 _all_option = click.option("--all", "everyone", is_flag=True, help="Every agent.")
@@ -35,10 +35,7 @@ def describe_pause(pause: dict[str, Any]) -> str:
 def pause(agent: str | None, everyone: bool, action: str | None, reason: str | None, as_json: bool) -> None:
     """Stop an agent at once, even with git down. It voids open approvals and holds wake-ups."""
     done = connect().post("/v1/pause", agent=_subject(agent, everyone), action=action, reason=reason)
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(f"Paused {_who_and_what(done)}, and voided {plural(done['voided'], 'approval')}.")
+    report(done, as_json, f"Paused {_who_and_what(done)}, and voided {plural(done['voided'], 'approval')}.")
 
 
 @click.command()

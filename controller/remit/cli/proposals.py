@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from remit.cli import common
-from remit.cli.common import connect, json_option, print_json
+from remit.cli.common import connect, json_option, print_json, report
 from remit.client.connection import segment
 from remit.text import visible
 
@@ -106,7 +106,4 @@ def accept(proposal_id: str, commit: str, against: str | None, as_json: bool) ->
 def reject(proposal_id: str, reason: str, as_json: bool) -> None:
     """Refuse a proposal. If it is merged all the same, Remit holds that commit."""
     done = connect().post(f"/v1/proposals/{segment(proposal_id)}/reject", reason=reason)
-    if as_json:
-        print_json(done)
-    else:
-        click.echo(f"Rejected {done['id']}.")
+    report(done, as_json, f"Rejected {done['id']}.")

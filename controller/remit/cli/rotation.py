@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from remit.cli.common import json_option, print_json, repo_option, write_files
+from remit.cli.common import json_option, print_json, repo_option, report, write_files
 from remit.errors import Invalid
 from remit.git.trees import FolderFiles
 from remit.secrets.identities import add_identity, key_file
@@ -47,7 +47,4 @@ def rekey(repo: Path, as_json: bool) -> None:
     files = FolderFiles(repo)
     secrets = rekeyed(files, sops_config_in(files))
     write_files(repo, secrets)
-    if as_json:
-        print_json({"files": list(secrets)})
-    else:
-        click.echo(f"Encrypted {plural(len(secrets), 'secret')} again. Commit the change.")
+    report({"files": list(secrets)}, as_json, f"Encrypted {plural(len(secrets), 'secret')} again. Commit the change.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from remit.cli.common import json_option, print_json, read_secret, repo_option, write_files
+from remit.cli.common import json_option, read_secret, repo_option, report, write_files
 from remit.config.fields import OWN_SYSTEM
 from remit.git.trees import ChangedFiles, FolderFiles
 from remit.reconciler.loading import require_policy
@@ -29,7 +29,4 @@ def set_secret(system: str, name: str, repo: Path, as_json: bool) -> None:
     used = [*config.systems[system].secret_names, "webhook", *(["forge", "sso"] if system == OWN_SYSTEM else [])]
     if name not in used:
         click.secho(f"warning: nothing uses a secret '{name}'{did_you_mean(name, used)}", fg="yellow", err=True)
-    if as_json:
-        print_json({"file": path, "origins": origins})
-    else:
-        click.echo(f"Wrote {path}, for {' and '.join(origins)} only. Commit it.")
+    report({"file": path, "origins": origins}, as_json, f"Wrote {path}, for {' and '.join(origins)} only. Commit it.")

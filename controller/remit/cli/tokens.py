@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from remit.cli.common import Seconds, connect, json_option, print_json, print_table
+from remit.cli.common import Seconds, connect, json_option, print_json, print_table, report
 from remit.cli.stores import database_option, key_option, local_user, optional_state_option, refuse_database_without
 
 if TYPE_CHECKING:
@@ -70,10 +70,7 @@ def create(
         )
     else:
         issued = connect().post("/v1/tokens", kind=kind, name=agent or operator, ttl=ttl)
-    if as_json:
-        print_json(issued)
-    else:
-        click.echo(issued["token"])
+    report(issued, as_json, issued["token"])
 
 
 @token.command("list")
@@ -115,7 +112,4 @@ def revoke(id_or_token: str, state: Path | None, database: str | None, record_ke
         revoked = _on_existing(state, database, record_key, job)
     else:
         revoked = connect().post("/v1/tokens/revoke", token=id_or_token)
-    if as_json:
-        print_json(revoked)
-    else:
-        click.echo(f"Revoked token {revoked['id']} of {revoked['kind']} {revoked['name']}.")
+    report(revoked, as_json, f"Revoked token {revoked['id']} of {revoked['kind']} {revoked['name']}.")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from remit.cli.common import Seconds, connect, json_option, print_json, print_table
+from remit.cli.common import Seconds, connect, json_option, print_json, print_table, report
 from remit.text import plural, visible
 
 
@@ -69,7 +69,4 @@ def retry(wakeup: str | None, agent: str | None, as_json: bool) -> None:
     if bool(wakeup) == bool(agent):
         raise click.UsageError("give either an ID or --agent")
     answer = connect().post("/v1/wakeups/retry", wakeup=wakeup, agent=agent)
-    if as_json:
-        print_json(answer)
-    else:
-        click.echo(f"Queued {plural(len(answer['retried']), 'wake-up')} again.")
+    report(answer, as_json, f"Queued {plural(len(answer['retried']), 'wake-up')} again.")
