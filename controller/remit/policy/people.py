@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from remit.config.files import kind_and_name
 from remit.config.settings import OperatorRole
 from remit.config.snapshot import Config
 from remit.errors import Forbidden
@@ -32,6 +33,20 @@ class Operator:
 
     def may_see(self, *, agent: str = "", system: str = "") -> bool:
         return self.sees_all or self.owns(agent=agent, system=system)
+
+    def may_see_file(self, path: str) -> bool:
+        """A member sees the files of their own agents and systems."""
+        kind, name = kind_and_name(path) or ("", "")
+        if kind in ("systems", "secrets"):
+            return self.may_see(system=name.partition("/")[0])
+        return self.may_see(agent=name) if kind == "agents" else self.sees_all
+
+    def agents_to_list(self, agent: str = "") -> list[str] | None:
+        """Whose entries they get when they ask for that agent's, or for all. None stands for everyone's."""
+        if agent:
+            self.require_sight(agent)
+            return [agent]
+        return None if self.sees_all else self.agents
 
     def may_decide(self, *, agent: str = "", system: str = "") -> bool:
         return self.role in ("admin", "approver") or (self.role == "member" and self.owns(agent=agent, system=system))

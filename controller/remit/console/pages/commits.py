@@ -11,18 +11,8 @@ from remit.config.files import kind_and_name
 from remit.console.visit import Visit, page
 from remit.errors import NotFound
 from remit.git.commits import files_at
-from remit.policy.people import Operator
 from remit.proposals.diffs import line_diff
 from remit.text import format_time
-
-
-def _may_see(viewer: Operator, path: str) -> bool:
-    kind, name = kind_and_name(path) or ("", "")
-    if kind == "agents":
-        return viewer.may_see(agent=name)
-    if kind in ("systems", "secrets"):
-        return viewer.may_see(system=name.partition("/")[0])
-    return bool(kind) and viewer.sees_all
 
 
 def _describe(visit: Visit, commit_id: str) -> dict[str, Any]:
@@ -33,13 +23,13 @@ def _describe(visit: Visit, commit_id: str) -> dict[str, Any]:
     parent = commit.parents[0] if commit.parents else None
     change = parent.tree.diff_to_tree(commit.tree) if parent else commit.tree.diff_to_tree(swap=True)
     changed = [delta.new_file.path for delta in change.deltas]
-    seen = [path for path in changed if _may_see(visit.operator, path)]
+    seen = [path for path in changed if kind_and_name(path) and visit.operator.may_see_file(path)]
     listed = visit.paged(seen, size=20)
     secrets = [path for path in listed.rows if path.startswith("secrets/")]
     paths = [path for path in listed.rows if path not in secrets]
     before = files_at(repository, str(parent.id), paths) if parent else dict.fromkeys(paths)
     # A message can speak of any file in the commit.
-    message = commit.message if visit.operator.sees_all or seen == changed else ""
+    message = commit.message if visit.operator.sees_all or (seen and seen == changed) else ""
     return {
         "id": commit_id,
         "subject": message.partition("\n")[0],

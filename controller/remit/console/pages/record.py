@@ -30,13 +30,10 @@ def _search(db: Connection, wanted: stretches.Stretch) -> dict[str, Any]:
 
 @page("/record")
 async def log(visit: Visit) -> web.Response:
-    viewer = visit.operator
     agent, actor, action, since = (visit.query(name).strip() for name in ("agent", "actor", "action", "since"))
-    if agent:
-        viewer.require_sight(agent)
     try:
         wanted = stretches.Stretch(
-            agents=[agent] if agent else None if viewer.sees_all else viewer.agents,
+            agents=visit.operator.agents_to_list(agent),
             actor=actor,
             action=action,
             status=visit.query("status"),

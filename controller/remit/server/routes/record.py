@@ -141,10 +141,8 @@ async def _lines(request: web.Request, headers: dict[str, str] | None = None) ->
 
 
 def _filter(operator: Operator, agent: str, since: str, events: bool, **more: Any) -> record.Filter:
-    if agent:
-        operator.require_sight(agent)
     return record.Filter(
-        agents=[agent] if agent else None if operator.sees_all else operator.agents,
+        agents=operator.agents_to_list(agent),
         kinds=None if events else (CALL, DECISION),
         since=parse_since(since, time.time()) if since else None,
         **more,
