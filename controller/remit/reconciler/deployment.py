@@ -1,11 +1,12 @@
 """A commit as it runs, and the state of the branch."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from remit.config.problems import Problem
 from remit.config.snapshot import Action, Config
 from remit.inbox.points import Point
+from remit.policy.people import Operator
 from remit.policy.rules import Policy
 from remit.targets.connecting import Targets
 from remit.text import plural
@@ -61,6 +62,17 @@ class BranchState:
         errors = [str(problem) for problem in self.problems if not problem.warning]
         held = f"the head is held: {self.held}. If that is meant, an admin runs `remit sync --adopt {self.head}`"
         return [*filter(None, [self.fetch_error, self.held and held]), *errors]
+
+    def report(self, viewer: Operator | None) -> dict[str, list[str]]:
+        """The obstacles and warnings. A member is told only how many errors lie in other people's files."""
+        seen = self
+        if viewer and not viewer.sees_all:
+            theirs = [problem for problem in self.problems if viewer.may_see_file(problem.file)]
+            seen = replace(self, problems=theirs, held=self.held and "an admin can see why")
+        problems = seen.obstacles()
+        if hidden := len(self.obstacles()) - len(problems):
+            problems.append(f"the head has {plural(hidden, 'problem')} in files that are not yours; ask an admin")
+        return {"problems": problems, "warnings": [str(problem) for problem in seen.problems if problem.warning]}
 
     def alerts(self) -> list[Point]:
         reasons = self.obstacles()[bool(self.fetch_error) :]

@@ -17,6 +17,7 @@ from remit.git.mirror import Mirror
 from remit.git.program import GitError
 from remit.inbox.points import Point, keep_only
 from remit.limits import LIMITS
+from remit.policy.people import Operator
 from remit.policy.rules import Policy
 from remit.reconciler.departures import Names, departures, drops_all, names_in
 from remit.reconciler.deployment import BranchState, Deployment
@@ -63,18 +64,19 @@ class Reconciler:
             raise Unavailable("no commit is active yet; `remit status` says why")
         return self.current
 
-    def status(self) -> dict[str, Any]:
+    def status(self, viewer: Operator | None) -> dict[str, Any]:
+        """As far as the viewer may see. There is none until a commit is active, since no roles exist yet."""
         branch, current = self.branch, self.current
+        systems = current.readiness() if current else []
         return {
             "active": current and current.commit,
             "head": branch.head or None,
-            "problems": branch.obstacles(),
-            "warnings": [str(problem) for problem in branch.problems if problem.warning],
+            **branch.report(viewer),
             "held": bool(branch.held),
             "repo": self.mirror.shown_source,
             "branch": self.mirror.branch,
             "fetched": branch.fetched_at and format_time(branch.fetched_at),
-            "systems": current.readiness() if current else [],
+            "systems": [each for each in systems if viewer is None or viewer.may_see(system=each["name"])],
         }
 
     async def resume(self) -> None:
@@ -148,6 +150,10 @@ class Reconciler:
             await self._publish_alerts()
             for follow_up in self.after_sync:
                 await follow_up()
+
+    async def adopt(self, operator: Operator, head: str) -> None:
+        operator.require_admin("adopt a held commit")
+        await self.sync(head, operator.name)
 
     async def close(self) -> None:
         for waiting in self._retiring.values():

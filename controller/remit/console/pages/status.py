@@ -10,11 +10,11 @@ from remit.gateway.pauses import list_pauses
 @page("/status")
 async def status(visit: Visit) -> web.Response:
     reconciler = visit.services.reconciler
-    state = reconciler.status()
-    systems = [each for each in state["systems"] if visit.operator.may_see(system=each["name"])]
-    stops = await visit.store.read(lambda db: list_pauses(db, visit.operator)) if reconciler.current else []
+    viewer = visit.operator if reconciler.current else None
+    state = reconciler.status(viewer)
+    stops = await visit.store.read(lambda db: list_pauses(db, viewer)) if viewer else []
     lists = {name: visit.paged(state[name], name) for name in ("problems", "warnings")}
-    return await visit.render("status.html", state=state, systems=systems, pauses=stops, version=__version__, **lists)
+    return await visit.render("status.html", state=state, pauses=stops, version=__version__, **lists)
 
 
 @status.form("sync")
@@ -25,6 +25,5 @@ async def sync(visit: Visit) -> web.Response:
 
 @status.form("adopt")
 async def adopt(visit: Visit) -> web.Response:
-    visit.operator.require_admin("adopt a held commit")
-    await visit.services.reconciler.sync(visit.shown("head"), visit.operator.name)
+    await visit.services.reconciler.adopt(visit.operator, visit.shown("head"))
     return visit.go_to(notice="You adopted the head.")

@@ -19,7 +19,7 @@ _MCP_CHOICE = "(mcp)"
 @page("/systems")
 async def systems(visit: Visit) -> web.Response:
     deployment = visit.services.reconciler.deployment
-    seen = [each for each in deployment.readiness() if visit.operator.may_see(system=each["name"])]
+    seen = visit.services.reconciler.status(visit.operator)["systems"]
     seen.sort(key=lambda each: (each["ready"] or not each["enabled"], each["name"]))
     return await visit.render("systems.html", page=visit.paged(seen), systems=deployment.config.systems)
 

@@ -35,7 +35,7 @@ async def status(controller: Controller, caller: Caller) -> dict[str, Any]:
     """The active commit, the branch's head, why they differ, each system's readiness and the pauses."""
     operator = _operator(controller, caller)
     pauses = await controller.store.read(lambda db: list_pauses(db, operator)) if operator else []
-    return controller.reconciler.status() | {"pauses": pauses, "version": __version__}
+    return controller.reconciler.status(operator) | {"pauses": pauses, "version": __version__}
 
 
 @route("POST", "/v1/sync", "holder")
@@ -43,8 +43,9 @@ async def sync(controller: Controller, caller: Caller, adopt: str = "") -> dict[
     """Look at the branch now, and answer with the status once that is done. An admin may `adopt` a held head."""
     operator = _operator(controller, caller)
     if operator and adopt:
-        operator.require_admin("adopt a held commit")
-    await controller.reconciler.sync(adopt, caller.name)
+        await controller.reconciler.adopt(operator, adopt)
+    else:
+        await controller.reconciler.sync(adopt, caller.name)
     return await status(controller, caller)
 
 
