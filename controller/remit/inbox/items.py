@@ -88,9 +88,11 @@ def describe(row: Row[Any], viewer: Operator) -> dict[str, Any]:
     if not is_approval(row):
         rest = {"status": row.status, "author": row.author, "detail": row.detail, "may_decide": may_decide}
         return dict(row.data) | _summary(*basics, row.kind, row.blocking and row.status == "open") | rest
-    status = approval_status(row, now)
+    status, context = approval_status(row, now), dict(row.context)
+    if "edits" in context and not viewer.may_see(agent=context["edits"]):  # Their agent asks to edit another's.
+        del context["diff"], context["plan"]
     return {
-        **row.context,
+        **context,
         **_summary(*basics, "approval", status == "pending"),
         "status": status,
         "action": row.action,

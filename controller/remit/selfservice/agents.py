@@ -97,7 +97,7 @@ async def _bind(proposals: Proposals, editor: Editor, call: Call) -> Binding:
     edit = await asyncio.to_thread(editor, config, call.params)
     present = config.agents[edit.agent].data if edit.agent in config.agents else None
     shown, access = await proposals.preview(call.deployment, {_path(config, edit.agent): edit.data})
-    return Binding(hashlib.sha256(repr((present, access)).encode()).hexdigest(), shown)
+    return Binding(hashlib.sha256(repr((present, access)).encode()).hexdigest(), shown | {"edits": edit.agent})
 
 
 async def _commit(proposals: Proposals, editor: Editor, call: Call) -> dict[str, Any]:
