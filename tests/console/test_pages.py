@@ -1,9 +1,9 @@
+import contextlib
 import re
 
-import pytest
-
 from tests.support.console import Visitor, busy_billing, propose, refund, words_in
-from tests.support.programs import free_port
+from tests.support.mcp_server import HttpServer, tool
+from tests.support.programs import eventually, free_port
 
 
 def crawl(visitor):
@@ -56,6 +56,7 @@ def test_an_auditor_reads_everything_and_changes_nothing(world):
 
 def test_a_member_sees_only_what_is_theirs(world):
     world.write({"systems/vault.yaml": f"plugin: helpdesk\nurl: {world.target.url}\nowner: ada\n"})
+    world.write({"agents/lead.yaml": "owner: ben\nallow: [remit.set_config]\n"})
     scene, theirs, ben = busy_billing(world), refund(world), Visitor(world, "ben")
     pages = crawl(ben)
     assert {f"/inbox/{theirs}", "/agents/support", "/systems/helpdesk"} <= pages.keys()
@@ -68,6 +69,44 @@ def test_a_member_sees_only_what_is_theirs(world):
         *("/agents/billing", "/systems/vault", "/connect"),
     ):
         assert ben.get(path).status_code in (403, 404), path
+
+    edit = world.call("remit.set_config", {"agent": "billing", "config": "owner: ada\n"}, who="lead")["approval"]
+    assert "log_decision" in Visitor(world, "ada").words(f"/inbox/{edit}")
+    for shown in (ben.words(f"/inbox/{edit}"), world.api("GET", f"/v1/inbox/{edit}", who="ben").text):
+        assert "owner: ada" in shown
+        assert "log_decision" not in shown
+
+    empty = world.commit(message="Note that the ledger is behind")
+    world.sync()
+    assert "ledger" not in ben.words(f"/commits/{empty}")
+    slips = {"agents/billing.yaml": "allow: [helpdesk.ledger]\n", "agent/vault.yaml": "{}"}
+    world.commit(slips | {"agents/support.yaml": "owner: ben\nallow: [helpdesk.refnud]\n"})
+    assert "helpdesk.ledger" in world.sync()["problems"][0]
+    for status in (ben.words("/status"), world.api("GET", "/v1/status", who="ben").text):
+        assert not re.search("billing|ledger|vault", status)
+        assert "helpdesk.refnud" in status
+        assert "1 problem in files that are not yours" in status
+    world.git("reset", "--quiet", "--hard", f"{scene.commit}~")
+    assert world.sync()["held"]
+    assert "an admin can see why" in ben.words("/status")
+
+
+def test_a_proposal_for_a_members_system_names_no_agent_of_another(unstarted):
+    with contextlib.closing(HttpServer([tool("look")])) as server:
+        unstarted.write({"plugins/kit.yaml": "protocol: mcp\n"})
+        unstarted.write({"systems/kit.yaml": {"plugin": "kit", "url": server.url, "owner": "ben"}})
+        unstarted.write({"agents/billing.yaml": {"owner": "ada", "allow": ["*"]}})
+        unstarted.write({"agents/mine.yaml": {"owner": "ben", "allow": ["*"]}})
+        world = unstarted.start()
+        [made] = eventually(lambda: [item for item in world.inbox() if item["kind"] == "proposal"])
+        ada, ben, path = Visitor(world, "ada"), Visitor(world, "ben"), f"/proposals/{made['id']}"
+        for other in ("billing", "ledger"):  # The second makes it stale.
+            world.apply({f"agents/{other}.yaml": {"owner": "ada", "allow": ["*"]}})
+            assert f"{other} gains kit.look" in ada.words(path)
+            assert "mine gains kit.look" in ben.words(path)
+            for shown in (ben.words(path), world.api("GET", f"/v1{path}", who="ben").text):
+                assert not re.search("billing|ledger", shown)
+                assert "that you do not own" in shown
 
 
 def test_a_stale_proposal_shows_what_it_would_undo(world):
@@ -108,6 +147,8 @@ def test_an_agents_page_charts_its_calls_and_stops_it(world):
     page = ada.get("/agents/support").text
     assert f"Commit {commit[:7]} changed this agent" in page
     assert "UTC: 1 ok</title>" in page
+    world.call("helpdesk.get_ticket", {"id": "one"})
+    assert "Calls2 Ran1Parked or held0Denied or failed1" in ada.words("/agents/support")
     assert "Runs on conditions: ask when params.amount &gt; 50" in ada.get("/agents").text
     assert "+ calls_per_minute: 500" in ada.words(f"/commits/{commit}")
 
@@ -183,16 +224,18 @@ def test_an_mcp_servers_command_waits_for_an_admin(world):
     assert "An admin rejected its command" in ada.words("/systems/github")
 
 
-@pytest.mark.parametrize("plugin", ["slack", "openai", "mail"])
-def test_each_kind_of_plugin_gets_its_own_questions(world, plugin):
+def test_each_kind_of_plugin_gets_its_own_questions(world):
     ada, closed = Visitor(world, "ada"), f"127.0.0.1:{free_port()}"
-    path = ada.send_form("/connect", "choose", plugin=plugin).headers["Location"]
-    asked = re.findall(r'name="(option\.\w+)" value=""', ada.get(path).text)
-    options = {name: f"smtps://{closed}" if "smtp" in name else "remit@example.com" for name in asked}
-    enabled = ada.send_form(path, "enable", url=f"{'imaps' if plugin == 'mail' else 'https'}://{closed}", **options)
-    assert enabled.status_code == 303, words_in(enabled)
-    words = " ".join(words_in(page) for link, page in crawl(ada).items() if link.startswith(f"/systems/{plugin}"))
-    assert {"slack": "Signing secret", "openai": "The vendor's name", "mail": "Password"}[plugin] in words
+    questions = {"slack": "Signing secret", "openai": "The vendor's name", "mail": "Password"}
+    for plugin in questions:
+        path = ada.send_form("/connect", "choose", plugin=plugin).headers["Location"]
+        asked = re.findall(r'name="(option\.\w+)" value=""', ada.get(path).text)
+        options = {name: f"smtps://{closed}" if "smtp" in name else "remit@example.com" for name in asked}
+        enabled = ada.send_form(path, "enable", url=f"{'imaps' if plugin == 'mail' else 'https'}://{closed}", **options)
+        assert enabled.status_code == 303, words_in(enabled)
+    pages = crawl(ada)
+    for plugin, question in questions.items():
+        assert any(question in words_in(page) for link, page in pages.items() if link.startswith(f"/systems/{plugin}"))
 
 
 def test_a_token_is_shown_once_and_a_held_head_can_be_adopted(world):

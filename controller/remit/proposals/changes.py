@@ -29,8 +29,7 @@ class Drift:
     def reasons(self) -> list[str]:
         found = [f"{path} has changed since it was proposed" for path in self.paths]
         if self.agents:
-            more = " and others" if len(self.agents) > 5 else ""
-            found.append(f"the access that it gives {', '.join(self.agents[:5])}{more} is no longer what it was")
+            found.append("the access that it gives is no longer what it was")
         return found + (["its base is no longer in the branch's history"] if self.rewritten else [])
 
 

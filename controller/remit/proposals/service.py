@@ -143,7 +143,7 @@ class Proposals:
         if proposal.status in LIVE and not context.reconciler.branch.fetch_error:
             asking = asyncio.to_thread(has_moved, context.mirror, proposal)
             view["moved"] = bool(await context.briefly(asking, _FORGE_SECONDS))
-        return view | await asyncio.to_thread(
+        return views.within_sight(view, viewer) | await asyncio.to_thread(
             views.for_viewer, context.changes, context.store, proposal, running, viewer, replay
         )
 

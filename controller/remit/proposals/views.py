@@ -81,6 +81,20 @@ def describe(changes: Changes, proposal: Proposal, running: Deployment, head: st
     return view
 
 
+def within_sight(view: dict[str, Any], viewer: Operator) -> dict[str, Any]:
+    """A change to a plugin bears on every agent. A member learns only how many of them are other people's."""
+    if viewer.sees_all:
+        return view
+    narrowed = dict(view)
+    for name in ("plan", "pulls_in"):
+        plan = view.get(name)
+        if plan and (others := [each for each in plan["agents"] if not viewer.may_see(agent=each["agent"])]):
+            note = f"It also changes the access of {plural(len(others), 'agent')} that you do not own."
+            theirs = [each for each in plan["agents"] if viewer.may_see(agent=each["agent"])]
+            narrowed[name] = plan | {"agents": theirs, "notes": [*plan.get("notes", ()), note]}
+    return narrowed
+
+
 def for_viewer(
     changes: Changes, store: Store, proposal: Proposal, running: Deployment, viewer: Operator, with_replay: bool
 ) -> dict[str, Any]:
