@@ -37,6 +37,11 @@ class Chart:
     """The times at its start, middle and end."""
 
 
+def by_band(outcomes: dict[str, int]) -> dict[str, int]:
+    """Every outcome is in one band, so they add up to the calls."""
+    return {band: sum(n for status, n in outcomes.items() if _BAND_OF.get(status, "bad") == band) for band in BANDS}
+
+
 def _seconds(moment: str) -> float:
     return datetime.fromisoformat(moment).timestamp()
 
@@ -55,8 +60,8 @@ def draw(series: dict[str, Any], commits: list[dict[str, Any]]) -> Chart:
     for index, point in enumerate(points):
         counts = ", ".join(f"{count:,} {status}" for status, count in point["outcomes"].items())
         label, y = f"{point['time'][:16].replace('T', ' ')} UTC: {counts}", 100.0
-        for band in BANDS:
-            if count := sum(n for status, n in point["outcomes"].items() if _BAND_OF.get(status, "bad") == band):
+        for band, count in by_band(point["outcomes"]).items():
+            if count:
                 y -= (height := 100 * count / top)
                 bars.append(Bar(round((index + 0.5) * slot - width / 2, 2), round(y, 2), round(height, 2), band, label))
     start, span = _seconds(points[0]["time"]), series["step_seconds"] * len(points)

@@ -69,6 +69,7 @@ async def agent(visit: Visit, name: str) -> web.Response:
         facts=facts,
         chart=chart.draw(facts["series"], facts["commits"]),
         bands=chart.BANDS,
+        totals=chart.by_band(facts["outcomes"]),
     )
 
 
