@@ -15,6 +15,12 @@ from tests.support.world import SECRET
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>\"'>invoice\u202efdp.exe"
+NO_WAITS = "const later = setTimeout; window.setTimeout = (run, ms) => later(run, ms === 2000 ? 150 : ms);"
+FOCUS = """element => {
+    if (element !== document.activeElement) return "elsewhere";
+    const { x, y, width, height } = element.getClientRects()[0];
+    return element.contains(document.elementFromPoint(x + width / 2, y + height / 2)) ? "clickable" : "covered";
+}"""
 
 expect.set_options(timeout=30_000)
 
@@ -41,9 +47,14 @@ class Person:
         self.sees("Sign out")
 
     def _reach(self, control):
-        expect(control).to_be_visible()
+        """Tab to it, by way of the skip link if it is in the content. A pointer must be able to hit it too."""
+        element = control.element_handle()
+        if element.evaluate("it => !!it.closest('.side ~ main') && document.activeElement === document.body"):
+            self.page.keyboard.press("Tab")
+            self.page.keyboard.press("Enter")
         for _ in range(80):
-            if control.evaluate("element => element === document.activeElement"):
+            if (focus := element.evaluate(FOCUS)) != "elsewhere":
+                assert focus == "clickable", control
                 return
             self.page.keyboard.press("Tab")
         pytest.fail(f"the keyboard does not reach {control}")
@@ -83,15 +94,15 @@ class Person:
 @pytest.fixture
 def person(browser, request):
     way = getattr(request, "param", "phone")
-    phone = {"viewport": PHONE, "has_touch": True, "java_script_enabled": way != "no script"}
-    with browser.new_context(**({"viewport": DESKTOP} if way in ("desktop", "keyboard") else phone)) as context:
+    device = {"viewport": PHONE, "has_touch": True} if way == "phone" else {"viewport": DESKTOP}
+    with browser.new_context(**device, java_script_enabled=way != "desktop without script") as context:
         context.grant_permissions(["clipboard-read", "clipboard-write"])
-        made = Person(context, keyboard=way == "keyboard")
+        made = Person(context, keyboard=way == "desktop by keyboard")
         yield made
         assert made.faults == []
 
 
-@pytest.mark.parametrize("person", ["desktop", "phone", "keyboard", "no script"], indirect=True)
+@pytest.mark.parametrize("person", ["phone", "desktop by keyboard", "desktop without script"], indirect=True)
 def test_approving_rejecting_and_accepting(world, person):
     first, _ = refund(world, 240), refund(world, 900)
     made = propose(world, "Answer customers", "Help customers", text="Say help")
@@ -124,7 +135,7 @@ def test_approving_rejecting_and_accepting(world, person):
     assert {item["actor"] for item in world.record() if item["kind"] == "decision"} == {"ben"}
 
 
-@pytest.mark.parametrize("person", ["desktop", "phone", "keyboard"], indirect=True)
+@pytest.mark.parametrize("person", ["phone", "desktop by keyboard"], indirect=True)
 def test_walking_the_wizard_leaving_it_and_coming_back(world, person):
     person.sign_in(world)
     person.press("Systems")
@@ -152,6 +163,7 @@ def test_walking_the_wizard_leaving_it_and_coming_back(world, person):
     person.sees("Let it wake agents")
     assert world.call("shop.close_ticket", {"id": 1})["status"] == "parked"
 
+    person.page.add_init_script(NO_WAITS)
     person.press("Make a key")
     person.sees("Copy the key now")
     person.press("Copy")
@@ -173,6 +185,7 @@ def test_walking_the_wizard_leaving_it_and_coming_back(world, person):
 
 
 def test_the_inbox_follows_the_controller_and_the_session(world, person):
+    person.page.add_init_script(NO_WAITS)
     person.sign_in(world, "ben")
     person.sees("No agent is waiting")
     approval = refund(world)
@@ -195,6 +208,7 @@ def test_markup_and_overrides_show_as_inert_visible_text(world, person):
         person.sees(HOSTILE.replace("\u202e", "\\u202e"))
         assert "\u202e" not in person.page.content(), path
         assert person.page.locator("main img, main script").count() == 0, path
+        expect(person.page.locator("#waiting")).to_be_in_viewport(ratio=1)
 
 
 def test_a_company_account_signs_in_and_keeps_the_deep_link(unstarted, person):
