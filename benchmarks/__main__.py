@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from benchmarks import report
+
 SUITES = (
     "side_by_side",
     "other_calls",
@@ -22,21 +24,24 @@ SUITES = (
 @click.argument("suites", nargs=-1, type=click.Choice(SUITES))
 @click.option("--seconds", default=5, show_default=True, help="The length of each run of load.")
 @click.option("--folder", default=".", help="Where the store goes. A RAM disk would flatter it.")
-def main(suites: tuple[str, ...], seconds: int, folder: str) -> None:
+@click.option("--write", is_flag=True, help="Put the results into docs/performance.md.")
+def main(suites: tuple[str, ...], seconds: int, folder: str, write: bool) -> None:
     with tempfile.TemporaryDirectory(prefix=".benchmark-", dir=folder) as shared:
         for name in suites or SUITES:
-            _print_suite(name, shared, seconds)
+            rows = _run_suite(name, shared, seconds)
+            if write:
+                report.publish(name, rows)
 
 
-def _print_suite(name: str, shared: str, seconds: int) -> None:
+def _run_suite(name: str, shared: str, seconds: int) -> list[report.Row]:
     """What suites share lies beside their own folders."""
-    suite = importlib.import_module(f"benchmarks.{name}")
+    suite, rows = importlib.import_module(f"benchmarks.{name}"), []
     click.echo(f"\n## {suite.TITLE}\n")
     with tempfile.TemporaryDirectory(dir=shared) as scratch:
-        for number, row in enumerate(suite.measure(Path(scratch).resolve(), seconds)):
-            if not number:
-                click.echo(f"| {' | '.join(row)} |\n|{' --- |' * len(row)}")
-            click.echo(f"| {' | '.join(cell if isinstance(cell, str) else f'{cell:,}' for cell in row.values())} |")
+        for row in suite.measure(Path(scratch).resolve(), seconds):
+            click.echo(report.table_lines(row, first=not rows))
+            rows.append(row)
+    return rows
 
 
 main()

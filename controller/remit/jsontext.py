@@ -1,5 +1,6 @@
 """JSON from callers, read so that what is validated, shown and sent cannot differ."""
 
+import hashlib
 import json
 import re
 from typing import Any
@@ -27,6 +28,10 @@ def fits_64_bits(integer: int) -> bool:
 def canonical(value: object) -> bytes:
     """One spelling for equal values, whatever the order of their keys."""
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
 
 
 def read_exact(data: bytes) -> Any:

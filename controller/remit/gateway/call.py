@@ -1,6 +1,5 @@
 """One call on its way through the gateway, and the actions that Remit performs itself."""
 
-import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +8,7 @@ import orjson
 
 from remit.config.snapshot import Action
 from remit.errors import Forbidden, Invalid, NotFound, RemitError, TooLarge, Unavailable
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.policy.rules import NO_GRANT, Access, Verdict
 from remit.reconciler.deployment import Deployment
 from remit.store.tokens import Caller
@@ -75,7 +74,7 @@ class Call:
 
 def call_digest(agent: str, action: str, params: object) -> str:
     """Equal for identical calls, whatever the order of their keys."""
-    return hashlib.sha256(canonical([agent, action, params])).hexdigest()
+    return digest_of([agent, action, params])
 
 
 def refusal_for(error: RemitError) -> Answer:

@@ -3,7 +3,6 @@
 So the record, `remit token revoke`, replicas and the path of a call need to know nothing about JWTs.
 """
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from remit.config.identity import SingleSignOn, Workload
 from remit.config.settings import Settings
 from remit.config.snapshot import Config
 from remit.errors import Unauthenticated, Unavailable
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.reconciler.departures import Names
 from remit.reconciler.deployment import Deployment
 from remit.store import schema, tokens
@@ -42,7 +41,7 @@ def trust_in(provider: Workload | SingleSignOn, key: Mapping[str, Any] | None = 
         grounds: list[object] = [provider.issuer, provider.client_id]
     else:
         grounds = [provider.issuer, provider.audience, key if provider.keys else provider.jwks_url]
-    return hashlib.sha256(canonical(grounds)).hexdigest()
+    return digest_of(grounds)
 
 
 def _names_for(settings: Settings, kind: str, trust: str, claims: Mapping[str, Any]) -> set[str]:

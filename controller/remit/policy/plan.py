@@ -1,6 +1,5 @@
 """What a change of config really does: who gains or loses what, and what now points elsewhere."""
 
-import hashlib
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +11,7 @@ from remit.config import own
 from remit.config.agents import EFFECTS, Effect
 from remit.config.fields import OWN_SYSTEM
 from remit.config.snapshot import Action, Config
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.policy.rules import Access, Policy
 
 _ALWAYS = frozenset({""})
@@ -87,7 +86,7 @@ def access_fingerprint(policy: Policy, agent: str) -> str:
         operation = policy.config.actions[name].operation
         request = [operation.method, operation.spec.path, sorted(operation.properties), operation.open_ended]
         described.append([name, standing.effect, standing.conditions(), *request])
-    return hashlib.sha256(canonical(described)).hexdigest()
+    return digest_of(described)
 
 
 @dataclass(frozen=True)

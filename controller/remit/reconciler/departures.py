@@ -9,6 +9,7 @@ from remit.config.files import kind_and_name
 from remit.config.snapshot import Config
 from remit.config.yamlfile import YamlError, read_yaml
 from remit.git.mirror import Mirror
+from remit.limits import LIMITS
 
 Names = dict[str, set[str]]
 """The names of each kind of token holder."""
@@ -48,7 +49,9 @@ def _agents(tree: pygit2.Tree) -> set[str]:
 def _operators(tree: pygit2.Tree) -> set[str]:
     """Empty if the file cannot be read, which says nothing about who left."""
     blobs = [tree[name] for name in ("remit.yaml", "remit.yml") if name in tree]
-    return set(_operators_in(blobs[0].data)) if blobs and isinstance(blobs[0], pygit2.Blob) else set()
+    if blobs and isinstance(blobs[0], pygit2.Blob) and blobs[0].size <= LIMITS.config_file_bytes:
+        return set(_operators_in(blobs[0].data))
+    return set()
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,6 +1,5 @@
 """`remit.report`: an open point for whoever owns the agent or system that it is about."""
 
-import hashlib
 from typing import Any
 
 from sqlalchemy import func, select
@@ -11,7 +10,7 @@ from remit.events import wakeups
 from remit.events.matching import Event, listeners, woken_by
 from remit.gateway.call import Call
 from remit.inbox.points import Point, raise_point
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.limits import LIMITS
 from remit.store.schema import points
 from remit.store.store import Store
@@ -35,7 +34,7 @@ async def report(store: Store, call: Call) -> dict[str, Any]:
         raise Invalid(f"there is no agent {to!r} to wake{did_you_mean(to, config.agents) or '; leave `to` out'}")
     payload = {"from": call.agent, "about": about} | {name: params[name] for name in ("kind", "title", "detail")}
     # Saying the same again adds nothing.
-    key = _PREFIX + hashlib.sha256(canonical(payload)).hexdigest()
+    key = _PREFIX + digest_of(payload)
     agent, system = (about, "") if about in config.agents else ("", about)
     point = Point(key, params["kind"], params["title"], params["detail"], agent, system, call.agent)
     event = Event(REPORT_EVENT, key, point.title, payload)

@@ -19,7 +19,7 @@ from remit.config.files import File, read_file
 from remit.config.plugins import ActionEntry, PluginFile
 from remit.config.yamlfile import read_yaml
 from remit.errors import Invalid
-from remit.jsontext import canonical
+from remit.jsontext import canonical, digest_of
 from remit.targets.mcp.pins import PINNED, differences, pinned_fields
 from remit.text import visible
 
@@ -69,7 +69,7 @@ def pin_tools(file: File[PluginFile], tools: Iterable[dict[str, Any]]) -> Pinnin
         except YAMLError:
             raise Invalid(f"{file.path} cannot be edited by a program; simplify its YAML") from None
         _check(file, edits, pinning.data)
-        pinning.digest = hashlib.sha256(canonical({name: pinned_fields(edits[name]) for name in edits})).hexdigest()
+        pinning.digest = digest_of({name: pinned_fields(edits[name]) for name in edits})
     return pinning
 
 

@@ -1,6 +1,5 @@
 """Testing a system's connection. The result stands only for the address and the secrets that it was made with."""
 
-import hashlib
 from typing import Any
 
 import orjson
@@ -8,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 
 from remit.config.snapshot import Config, System
 from remit.gateway.errands import Errands
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.reconciler.deployment import Deployment
 from remit.setup.failures import advice_for, cause_of
 from remit.store.schema import connection_tests
@@ -26,7 +25,7 @@ def fingerprint(config: Config, system: System) -> str:
     sealed = [config.secrets.get(f"{system.name}/{name}", ("", b""))[1].hex() for name in system.secret_names]
     place = system.spec.model_dump(exclude={"owner", "title", "enabled"})
     parts = [place, system.plugin.auth.model_dump(), system.ca.hex(), probe and probe.definition, sealed]
-    return hashlib.sha256(canonical(parts)).hexdigest()
+    return digest_of(parts)
 
 
 async def run_test(errands: Errands, store: Store, running: Deployment, system: System, who: str) -> dict[str, Any]:

@@ -1,12 +1,11 @@
 """Whether an admin has approved a system's `command`. `remit.setup.commands` asks the question."""
 
-import hashlib
 import time
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from remit.config.snapshot import System
-from remit.jsontext import canonical
+from remit.jsontext import digest_of
 from remit.store.schema import approvals
 from remit.targets.credentials import Unusable
 
@@ -17,7 +16,7 @@ ABOUT_COMMANDS = (approvals.c.agent == "") & (approvals.c.action == ACTION)
 
 def command_digest(system: System) -> str:
     """All that an approval of a command covers."""
-    return hashlib.sha256(canonical([ACTION, system.name, system.spec.command, system.spec.env])).hexdigest()
+    return digest_of([ACTION, system.name, system.spec.command, system.spec.env])
 
 
 def standing(now: float) -> ColumnElement[bool]:

@@ -73,4 +73,6 @@ class Watch:
 
 def _report(cut_off: int) -> None:
     if cut_off:
-        log.warning("%s had no outcome when the controller stopped, and count as unknown", plural(cut_off, "call"))
+        log.warning(
+            "recorded %s as unknown, for want of an outcome when the controller stopped", plural(cut_off, "call")
+        )
