@@ -47,7 +47,7 @@ def _on_uvicorn(
 
 
 @contextlib.contextmanager
-def _toolbox(target_url: str, folder: Path) -> Iterator[Started]:
+def _toolbox(target_url: str, folder: Path, prefix: tuple[str, ...] = ()) -> Iterator[Started]:
     (program,) = _installed("toolbox-server==1.15.0").glob("lib/python*/site-packages/toolbox_server/bin/toolbox")
     program.chmod(0o755)
     with _issuer(folder) as (issuer, token):
@@ -65,7 +65,7 @@ def _toolbox(target_url: str, folder: Path) -> Iterator[Started]:
         ]
         (folder / "toolbox.yaml").write_text("\n---\n".join(map(json.dumps, documents)))
         port = free_port()
-        command = [program, "--config", folder / "toolbox.yaml", "--address", "127.0.0.1", "--port", port]
+        command = [*prefix, program, "--config", folder / "toolbox.yaml", "--address", "127.0.0.1", "--port", port]
         command += ["--toolbox-url", f"http://127.0.0.1:{port}", "--log-level", "WARN"]
         with running([*command, "--disable-version-check", "--disable-reload"], port, SERVER_CORE) as process:
             yield process, port, token
@@ -94,6 +94,7 @@ def _issuer(folder: Path) -> Iterator[tuple[str, str]]:
 sdk_server = functools.partial(_on_uvicorn, "sdk_server", ("mcp==2.4.1", "aiohttp"))
 PEERS = {
     "MCP Toolbox 1.15 (Go)": _toolbox,
+    "MCP Toolbox, SCHED_BATCH": functools.partial(_toolbox, prefix=("chrt", "--batch", "0")),
     "mcp SDK 2.4.1 with aiohttp": sdk_server,
     "FastMCP 4.2": functools.partial(_on_uvicorn, "fastmcp_server", ("fastmcp==4.2.12",)),
 }

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from remit.cli.common import Seconds
-from remit.cli.footprint import slim_down
+from remit.cli.process import prepare_process
 from remit.cli.upkeep import schedule_from, serve_options
 from remit.errors import Invalid, RemitError
 
@@ -62,7 +62,7 @@ def serve(
     **upkeep: Any,
 ) -> None:
     """Run the controller."""
-    slim_down()
+    prepare_process()
     import uvloop
 
     from remit.monitoring.logs import start_logging

@@ -78,6 +78,7 @@ async def serve(options: Options) -> None:
                 controller.chores.append(Chore(_CERTIFICATE_CHECK_SECONDS, certificate.renew))
             log.info("listening on %s", controller.address)
             gc.freeze()
+            gc.set_threshold(20_000)  # By default, the objects of a few calls in flight set off a collection.
             await stack.enter_async_context(controller.working())
             await stop.wait()
             log.info("stopping once the calls in flight have ended")
