@@ -11,6 +11,7 @@ from remit.errors import Invalid
 from remit.policy.plan import standing_of
 from remit.policy.rules import Access, Policy
 from remit.store import record as entries
+from remit.store.database import give_way
 from remit.store.schema import record
 from remit.store.transaction import CALL, STARTED
 from remit.text import format_time
@@ -52,6 +53,7 @@ def replay(
     before = 2**63 - 1
     while affected and (page := db.execute(query.where(record.c.id < before)).all()):
         before = page[-1].id
+        give_way()
         for call, at_ms, agent, action, status, text, settled in page:
             if (access := affected.get((agent, action))) is None:
                 continue

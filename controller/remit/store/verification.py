@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 
 from remit.errors import RemitError
 from remit.store.chain import LANES, Chain
-from remit.store.database import Database
+from remit.store.database import Database, give_way
 from remit.store.lanes import roster
 from remit.store.schema import control, lanes, record
 from remit.text import format_time, plural
@@ -107,6 +107,7 @@ def page_after(db: Connection, database: Database, after: int, last_length: int 
     """Fewer entries make a page where they are large. The length of the last page is a guide to how many."""
     following = f"FROM record WHERE id > {database.placeholder} ORDER BY id LIMIT {database.placeholder}"
     weight = f"SELECT sum(size) FROM (SELECT length(params) + length(detail) AS size {following}) AS sizes"
+    give_way()
     cursor: Any = db.connection.cursor()
     count = min(_PAGE, last_length * 2)
     while count > 1 and (cursor.execute(weight, (after, count)).fetchall()[0][0] or 0) > _PAGE_CHARACTERS:
