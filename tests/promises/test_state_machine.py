@@ -52,14 +52,13 @@ class Promises(RuleBasedStateMachine):
         ending=st.sampled_from(["ok", "ok", "ok", "failed", "unknown"]),
     )
     def call(self, amounts, ending):
-        self.world.target.respond = lambda request: {"ok": request.headers, "failed": (500, {}), "unknown": None}[
-            ending
-        ]
+        if ending == "unknown" and self.effect == "allow" and self.approvals:
+            ending = "failed"  # The model keeps one approval for a call, and doubt beside an older one makes two.
+        replies = {"failed": (500, {}), "unknown": None}
+        self.world.target.respond = lambda request: replies.get(ending, request.headers)
         for amount in amounts:
-            expected, answer = (
-                self.expected(amount),
-                self.world.call("helpdesk.refund", {"id": 1, "amount": amount}, who="clerk"),
-            )
+            expected = self.expected(amount)
+            answer = self.world.call("helpdesk.refund", {"id": 1, "amount": amount}, who="clerk")
             assert answer["status"] == (ending if expected in ("sent", "spent") else expected)
             assert SECRET not in json.dumps(answer)
             if expected == "parked":

@@ -1,9 +1,11 @@
 """Looking at the wizard's steps, and answering it on a real terminal."""
 
+import functools
 import os
 import pty
 import re
 import select
+import signal
 import subprocess
 import sys
 import time
@@ -36,7 +38,9 @@ class Terminal:
         env = world.env | {"REMIT_URL": world.url, "REMIT_TOKEN": world.token("ada"), "COLUMNS": "400"}
         # Opening it by name makes it the new session's controlling terminal, so that Ctrl-C works.
         command = ["sh", "-c", 'exec "$@" <>"$0" >&0 2>&0', os.ttyname(slave), sys.executable, "-m", "remit"]
-        self._process = subprocess.Popen([*command, *arguments], env=env, start_new_session=True)
+        # A test run in the background of a shell would hand on that it ignores Ctrl-C.
+        hear = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        self._process = subprocess.Popen([*command, *arguments], env=env, start_new_session=True, preexec_fn=hear)
         self._slave, self._data, self._seen = slave, b"", 0
 
     @property
