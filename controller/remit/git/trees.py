@@ -7,6 +7,7 @@ from pathlib import Path
 import pygit2
 
 from remit.limits import LIMITS
+from remit.pacing import give_way
 
 _DEPTH = 3
 """Config lies no deeper than `secrets/SYSTEM/NAME.yaml`. Deeper files are not listed, but can be asked for."""
@@ -41,6 +42,7 @@ class CommitFiles(_Files):
                 yield from self._walk(entry, f"{prefix}{entry.name}/", depth - 1)
 
     def __getitem__(self, path: str) -> bytes:
+        give_way()
         return self._blob(path).data
 
     def size(self, path: str) -> int:

@@ -8,10 +8,10 @@ import orjson
 from sqlalchemy import Connection, Select, case, func, select
 
 from remit.errors import Invalid
+from remit.pacing import give_way
 from remit.policy.plan import standing_of
 from remit.policy.rules import Access, Policy
 from remit.store import record as entries
-from remit.store.database import give_way
 from remit.store.schema import record
 from remit.store.transaction import CALL, STARTED
 from remit.text import format_time

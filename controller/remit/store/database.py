@@ -1,7 +1,6 @@
 """Opening the database at the current schema, and the little that differs between SQLite and PostgreSQL."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -129,11 +128,6 @@ def transaction(db: Connection, *beginning: str) -> Iterator[None]:
     except BaseException:
         db.invalidate()  # Closing rolls back, and works even if the connection is broken.
         raise
-
-
-def give_way() -> None:
-    """Between the pages of a long read. Row by row, it retakes the interpreter lock before a waiting call can."""
-    time.sleep(0.0003)
 
 
 def _sqlite(file: Path, options: dict[str, Any]) -> Engine:

@@ -9,8 +9,9 @@ import orjson
 from sqlalchemy import Connection, func, select
 
 from remit.errors import RemitError
+from remit.pacing import give_way
 from remit.store.chain import LANES, Chain
-from remit.store.database import Database, give_way
+from remit.store.database import Database
 from remit.store.lanes import roster
 from remit.store.schema import control, lanes, record
 from remit.text import format_time, plural
