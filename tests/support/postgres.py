@@ -17,7 +17,7 @@ import pytest
 from tests.support.programs import eventually, free_port, require
 
 SELECTED = os.environ.get("REMIT_TEST_DATABASE") == "postgres"
-sqlite_only = pytest.mark.skipif(SELECTED, reason="it works on the SQLite file")
+sqlite_only = pytest.mark.sqlite_only
 
 
 def _program(name):
@@ -88,6 +88,10 @@ def replica(world, name):
     other.state, other.process, other.url = other.folder / "state", None, ""
     other.env = world.env | {"REMIT_RECORD_KEY_FILE": str(world.state / "record.key")}
     return other
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not (SELECTED and item.get_closest_marker("sqlite_only"))]
 
 
 @pytest.fixture(scope="session")
