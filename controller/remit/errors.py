@@ -46,11 +46,11 @@ class Unavailable(RemitError):
 
 
 @contextlib.contextmanager
-def only_logged(log: "Logger", failure: str) -> Iterator[None]:
+def only_logged(log: "Logger", failure: str, *, warn: bool = False) -> Iterator[None]:
     """For background work that is tried again. Only a fault with no known cause is worth a traceback."""
     try:
         yield
     except RemitError as error:
-        log.debug("%s: %s", failure, error)
+        (log.warning if warn else log.debug)("%s: %s", failure, error)
     except Exception:
         log.exception("%s", failure)

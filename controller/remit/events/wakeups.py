@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import insert, select, update
 
+from remit.store.database import without_nul
 from remit.store.ids import new_id
 from remit.store.schema import wakeups
 from remit.store.transaction import Transaction
@@ -18,7 +19,7 @@ def enqueue(tx: Transaction, agent: str, key: str, event: str, title: str, paylo
     if tx.db.scalar(select(wakeups.c.id).where(wakeups.c.agent == agent, wakeups.c.key == key)):
         return None
     wakeup_id = new_id()
-    values = {"agent": agent, "key": key, "event": event, "title": title.replace("\0", "\\u0000"), "payload": payload}
+    values = {"agent": agent, "key": key, "event": event, "title": without_nul(title), "payload": payload}
     tx.execute(insert(wakeups).values(id=wakeup_id, status="waiting", created_at=tx.now, available_at=tx.now, **values))
     tx.signal(topic(agent))
     return wakeup_id

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, insert, select, update
 
+from remit.store.database import without_nul
 from remit.store.ids import new_id
 from remit.store.schema import points
 from remit.store.transaction import Transaction
@@ -32,8 +33,7 @@ class Point:
 
 def raise_point(tx: Transaction, point: Point, point_id: str = "") -> str:
     """Open the point, or bring its text up to date. Returns its id."""
-    # PostgreSQL stores no NUL in text.
-    values = vars(point) | {name: getattr(point, name).replace("\0", "\\u0000") for name in ("key", "title", "detail")}
+    values = vars(point) | {name: without_nul(getattr(point, name)) for name in ("key", "title", "detail")}
     known = tx.db.scalar(select(points.c.id).where(points.c.key == values["key"], points.c.status != "resolved"))
     if known:
         tx.execute(update(points).where(points.c.id == known).values(values))

@@ -12,7 +12,7 @@ from sqlalchemy import select, update
 
 from remit.config.fields import OWN_SYSTEM
 from remit.config.problems import Problem
-from remit.errors import Invalid, RemitError, Unavailable
+from remit.errors import Invalid, Unavailable, only_logged
 from remit.git.mirror import Mirror
 from remit.git.program import GitError
 from remit.inbox.points import Point, keep_only
@@ -108,12 +108,8 @@ class Reconciler:
     async def run(self, interval: float) -> None:
         while True:
             self._poked.clear()
-            try:
+            with only_logged(log, "could not sync", warn=True):
                 await self.sync()
-            except RemitError as error:
-                log.warning("could not sync: %s", error)
-            except Exception:
-                log.exception("could not sync")
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._poked.wait(), interval)
 

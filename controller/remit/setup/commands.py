@@ -15,6 +15,7 @@ from remit.jsontext import canonical
 from remit.reconciler.departures import Names
 from remit.reconciler.deployment import Deployment
 from remit.reconciler.reconciler import Reconciler
+from remit.store.database import without_nul
 from remit.store.ids import new_id
 from remit.store.schema import approvals
 from remit.store.store import Store
@@ -125,7 +126,7 @@ def _question(tx: Transaction, deployment: Deployment, digest: str, system: Syst
         "expires_at": tx.now + deployment.config.settings.approvals.expire_after,
         "context": {
             "description": _DESCRIPTION,
-            "target": shlex.join(command).replace("\0", "\\u0000"),
+            "target": without_nul(shlex.join(command)),
             "commit": deployment.commit,
         },
     }
